@@ -111,7 +111,7 @@ class Project:
 
 
 def _documents(folder: Path) -> Iterator[tuple[Path, Any]]:
-    for path in sorted(folder.glob("*")):
+    for path in sorted(folder.glob("*"), key=str):
         if path.suffix.lower() in yaml_files.SUFFIXES and not path.name.startswith("."):
             yield path, yaml_files.read(path)
 

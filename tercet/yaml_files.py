@@ -10,7 +10,9 @@ from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, SequenceNode
 from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.resolver import Resolver
 
 from tercet.errors import Problem, TercetError, error
 from tercet.values import MAX_NESTING
@@ -27,6 +29,27 @@ _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.cons
 _Constructor.add_constructor("tag:yaml.org,2002:value", SafeConstructor.construct_yaml_str)
 
 
+class _Quick(CParser, _Constructor, Resolver):  # type: ignore[misc]
+    """The same values from libyaml's parser, which is many times as fast, and refuses some of YAML 1.2."""
+
+    processing_version = (1, 2)
+
+    def __init__(self, text: bytes) -> None:
+        CParser.__init__(self, text)
+        self._parser = self._composer = self
+        self._depth = 0
+        _Constructor.__init__(self, loader=self)
+        Resolver.__init__(self, self)
+
+    def descend_resolver(self, current_node: Any, current_index: Any) -> None:
+        self._depth += 1
+        if self._depth > 2 * MAX_NESTING:  # it recurses in C, where nothing else would stop it
+            raise RecursionError
+
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
+
+
 def _yaml() -> YAML:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
@@ -36,7 +59,11 @@ def _yaml() -> YAML:
 @lru_cache(maxsize=8192)
 def _documents(text: bytes) -> list[Any]:
     """Parsing is most of what loading a project costs, and after an edit most files are as they were."""
-    return [document for document in _yaml().load_all(text) if document is not None]
+    try:
+        documents = [_Quick(text).get_single_data()]
+    except (YAMLError, ValueError, RecursionError):  # the parser in Python has the last word
+        documents = list(_yaml().load_all(text))
+    return [document for document in documents if document is not None]
 
 
 def read(path: Path) -> Any:

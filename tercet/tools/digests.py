@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -16,6 +17,7 @@ class Digests:
 
     def __init__(self, project: Path, manifests: Iterable[Manifest]) -> None:
         self._project = project
+        self._files = cache(self._find)  # many tools name the same program
         self._named = {path for manifest in manifests for path in self._scripts(manifest)}
         self._shared: dict[str, bytes] = {}
 
@@ -33,8 +35,10 @@ class Digests:
             words = [word for word in (manifest.cli.command if manifest.cli else ()) if isinstance(word, str)]
             names = [re.sub(r"^.*\$\{\{\s*tools_dir\s*\}\}/", "", word) for word in words]
             names += [f"{manifest.name}.lock"] if manifest.cli and manifest.cli.packages else []
-        tops = (self._project / "tools", self._project)
-        paths = [top / name for name in names if not name.startswith("/") for top in tops]
+        return [path for name in names if not name.startswith("/") for path in self._files(name)]
+
+    def _find(self, name: str) -> list[Path]:
+        paths = (self._project / "tools" / name, self._project / name)
         return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113  (is_file raises on a long name)
 
     def _libraries(self, suffix: str) -> bytes:

@@ -1,5 +1,6 @@
 import pytest
 
+from tercet import yaml_files
 from tercet.errors import TercetError
 from tercet.project import Project
 from tercet.secrets import SecretSource
@@ -42,6 +43,16 @@ def test_yaml_is_1_2_however_it_was_saved(tmp_path, name, data):
     assert load(tmp_path).shelf.books["days"].playbook.steps[0].input == EXPECTED
 
 
+@pytest.mark.parametrize("rest", ["", "\nonly_in_1_2: [:x, a?b]", "\n---\n"])
+def test_both_parsers_give_the_same_values(tmp_path, rest):
+    text = "a: &a {b: [010, 0x1F, 1e3, ~, yes, True, =, '1', http://h:1/p]}\nc: {<<: *a, d: \"\\u00e9\"}"
+    (path := tmp_path / "f.yaml").write_text(text + rest)
+    assert yaml_files.read(path)["c"] == {
+        "b": [10, 31, 1000.0, None, "yes", True, "=", "1", "http://h:1/p"],
+        "d": "é",
+    }
+
+
 @pytest.mark.parametrize(
     ("path", "text", "says"),
     [
@@ -60,6 +71,7 @@ def test_yaml_is_1_2_however_it_was_saved(tmp_path, name, data):
             "Did you mean 'where'?",
         ),
         ("playbooks/p.yaml", "a: &a [*a]", "too deep"),
+        pytest.param("playbooks/p.yaml", "a:\n" + "- " * 200_000, "recursion", id="nested past C's stack"),
         ("playbooks/p.yaml", "", "'steps' is missing"),
         ("tools/t.yaml", "name: t\n", "one channel"),
         ("tools/t.yaml", "name: echo\npython: {call: 'm:f'}", "t.yaml:1: There is already a tool 'echo'"),
