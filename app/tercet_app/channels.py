@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 from collections.abc import AsyncIterator
 from urllib.parse import parse_qs, urlsplit
 
@@ -11,11 +10,11 @@ from tercet.credentials import Credentials
 from tercet.files import Files
 from tercet.models import Model
 from tercet.project import Project
-from tercet.rights import matches
 from tercet.secrets import SecretSource
 from tercet.settings import Settings
 from tercet.tools.mcp_servers import Server
 from tercet.tools.offers import server_of
+from tercet.tools.selection import Selection
 from tercet_adapters.channels.builtin import BuiltinChannel
 from tercet_adapters.channels.cli import CliChannel
 from tercet_adapters.channels.entrusted import Entrusted
@@ -55,9 +54,11 @@ async def open_channels(
     if model:
         channels["model"] = ModelChannel(model)
 
+    served = Selection(role.tools)
+
     def probe(project: Project) -> None:
         for tool in project.tools.values():
-            if tool.channel == "http" and matches(tool.name, role.tools):
+            if tool.channel == "http" and tool.name in served:
                 http.problem(tool)
 
     async with contextlib.AsyncExitStack() as stack:
@@ -65,24 +66,17 @@ async def open_channels(
             stack.push_async_callback(channel.aclose)
         if projects and "executor" in role.agents:
             projects.follow(probe)
-            projects.follow(lambda project: mcp.serve(_servers(project, role.tools)))
+            projects.follow(lambda project: mcp.serve(_servers(project, served)))
         yield channels
 
 
-def _servers(project: Project, globs: tuple[str, ...]) -> dict[str, Server]:
-    """Those that may have a tool for an executor that serves these globs."""
-    wrapped = {
-        server_of(tool, project.servers) for name, tool in project.wrapped().items() if matches(name, globs)
-    }
-
-    def may_match(prefix: str, glob: str) -> bool:
-        fixed = re.split(r"[*?\[]", glob)[0]
-        return fixed.startswith(prefix) or (fixed != glob and prefix.startswith(fixed))
-
+def _servers(project: Project, served: Selection) -> dict[str, Server]:
+    """Those that may have a tool for this executor."""
+    wrapped = {server_of(tool, project.servers) for name, tool in project.wrapped().items() if name in served}
     return {
         name: server
         for name, server in project.servers.items()
-        if name in wrapped or any(may_match(f"{name}.", glob) for glob in globs)
+        if name in wrapped or served.may_have(f"{name}.")
     }
 
 

@@ -1,0 +1,26 @@
+"""The tools that one executor runs, as `--tools` names them."""
+
+import re
+from collections.abc import Sequence
+
+from tercet.rights import matches
+
+
+class Selection:
+    """A glob that begins with `!` leaves tools out. With none of the other kind, all the rest are in."""
+
+    def __init__(self, globs: Sequence[str]) -> None:
+        self._taken = tuple(glob for glob in globs if not glob.startswith("!")) or ("*",)
+        self._left = tuple(glob[1:] for glob in globs if glob.startswith("!"))
+
+    def __contains__(self, name: str) -> bool:
+        return matches(name, self._taken) and not matches(name, self._left)
+
+    def may_have(self, prefix: str) -> bool:
+        """Whether a tool whose name begins so could be in it."""
+        if matches(prefix, tuple(glob for glob in self._left if glob.endswith("*"))):
+            return False
+        starts = ((re.split(r"[*?\[]", glob)[0], glob) for glob in self._taken)
+        return any(
+            fixed.startswith(prefix) or (fixed != glob and prefix.startswith(fixed)) for fixed, glob in starts
+        )
