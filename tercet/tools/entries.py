@@ -72,3 +72,14 @@ class ToolEntry(Struct, kw_only=True):
 class ToolList(Struct):
     tools: list[ToolEntry]
     gaps: dict[str, Gap] = {}  # by glob: tools that may be missing, as their MCP server isn't running
+
+
+class Queue(Struct):
+    tool: str
+    waiting: int
+    running: int
+    age: float  # seconds that the oldest has waited
+
+
+class QueueList(Struct):
+    queues: list[Queue]

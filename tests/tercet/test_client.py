@@ -91,6 +91,8 @@ async def test_every_method_against_a_real_server(stack):
     client = (await stack(playbooks=[playbook])).client
     assert [entry.name for entry in await client.playbooks()] == ["greet"]
     assert "echo" in [tool.name for tool in await client.tools()]
+    assert (await client.tool("echo")).name == "echo" and await client.tool("ecko") is None
+    assert {queue.tool: queue.waiting for queue in await client.queues()} == {"echo": 0, "files.list": 0}
 
     first = await client.run("greet Ada", key="once")
     assert await client.run("greet Ada", key="once") == first

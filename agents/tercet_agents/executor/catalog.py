@@ -22,11 +22,12 @@ FOR_ANY, FOR_ONE = 5, 20  # the longest waits for MCP servers that are starting
 def route(executor: Executor) -> Route:
     async def list_tools(services: Services, request: Request, rights: Rights) -> Response:
         """The tools that the caller may use, with their schemas, their health and their breakers."""
-        await _let_servers_start(services, request.query_params.get("wait_for"))
+        name = request.query_params.get("name") or None
+        await _let_servers_start(services, request.query_params.get("wait_for", name))
         states = [state for state in await services.breakers.states() if state.owner in (None, rights.owner)]
         breakers = {state.name: state for state in sorted(states, key=lambda state: state.state != "limited")}
-        lanes, entries = executor.lanes(), []
-        for tool in services.project.tools.values():
+        tools, lanes, entries = services.project.tools, executor.lanes(), []
+        for tool in tools.values() if name is None else [tools[name]] if name in tools else []:
             if rights.allows(tool.scope):
                 entry, queue = ToolEntry.of(tool), tool_queue(tool.name)
                 entry.served = queue in lanes or tool.channel == "remote" or tool.name in IN_FLOW
@@ -34,13 +35,14 @@ def route(executor: Executor) -> Route:
                 entry.healthy = entry.problem is None
                 entry.breaker = breakers.get(queue) or Breaker(name=queue, state="closed")
                 entries.append(entry)
-        gaps = tools.gaps if isinstance(tools := services.project.tools, Listed) else {}
+        gaps = tools.gaps if isinstance(tools, Listed) else {}
         return answer(
             ToolList(entries, {glob: gap for glob, gap in gaps.items() if rights.allows(f"tool:{glob}")})
         )
 
     query = {
-        "wait_for": ("string", "Wait only for this tool's MCP server, if that is starting; empty for none.")
+        "name": ("string", "List only this tool, if the caller has it, and wait only for its MCP server."),
+        "wait_for": ("string", "Wait only for this tool's MCP server, if that is starting; empty for none."),
     }
     return Route("GET", "/agents/executor/tools", list_tools, (), ToolList, query=query)
 

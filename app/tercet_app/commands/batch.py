@@ -24,9 +24,9 @@ _FATAL = ("AGENT_UNAVAILABLE", "BROKER_UNAVAILABLE", "BROKER_FULL", "UNAUTHENTIC
 
 
 async def run(client: Client, args: argparse.Namespace, pairs: dict[str, str]) -> int:
-    tools = {tool.name: tool for tool in await client.tools(args.tool)}
-    if not (tool := tools.get(args.tool)):
-        raise error("NOT_FOUND", "There is no such tool", "tool", args.tool, nearest(args.tool, tools))
+    if not (tool := await client.tool(args.tool)):
+        advice = nearest(args.tool, (each.name for each in await client.tools()))
+        raise error("NOT_FOUND", "There is no such tool", "tool", args.tool, advice)
     schema = Schema(tool.input_schema)
     shared = inputs.typed(schema, inputs.declared(schema, args.server.inputs) | pairs)
     rows = [Row(place, shared | input) for place, input in read_rows(args.batch, schema)]

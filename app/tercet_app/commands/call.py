@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
 
     async def prepare(client: Client) -> session.Order:
         nonlocal stamps
-        tool = next((tool for tool in await client.tools(args.tool) if tool.name == args.tool), None)
+        tool = await client.tool(args.tool)
         schema = Schema(tool.input_schema if tool else None)
         input = inputs.typed(schema, inputs.declared(schema, args.server.inputs) | pairs)
         if tool and tool.safe and not (tool.approval or args.follows):

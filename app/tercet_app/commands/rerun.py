@@ -37,4 +37,5 @@ async def _schema(client: Client, task: Task, pairs: dict[str, str]) -> dict[str
         )
     if task.goal:
         return goals.guessed_schema(pairs)
-    return next((each.input_schema for each in await client.tools() if each.name == task.tool), {})
+    tool = await client.tool(task.tool) if task.tool else None
+    return tool.input_schema if tool else {}
