@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tercet.errors import Problem, TercetError, error, nearest
+from tercet.errors import Problem, TercetError, error, invalid_plan, nearest
 from tercet.expressions.expression import Expression
 from tercet.expressions.template import Template
 from tercet.flow.scope import STEP_KEYS
@@ -89,19 +89,15 @@ def _compiled(plan: Admitted) -> Program:
         return Program(plan)
 
 
-def _invalid(detail: str, field: str, value: Any, suggestion: str) -> TercetError:
-    return error("INVALID_PLAN", detail, field, value, suggestion)
-
-
 def _check_size(plan: Plan, limits: Limits, budgets: list[int | None]) -> None:
     if len(plan.steps) > limits.steps:
         detail = f"The plan has {len(plan.steps):,} steps, and the limit is {limits.steps:,}"
-        raise _invalid(detail, "steps", len(plan.steps), "Use for_each, or split it with subtask.")
+        raise invalid_plan(detail, "steps", len(plan.steps), "Use for_each, or split it with subtask.")
     certain = sum(step.when is True and step.for_each is None for step in plan.steps)
     for budget in filter(None, budgets):
         if certain > budget:
             detail = f"The plan runs at least {certain} steps, and max_steps is {budget}"
-            raise _invalid(detail, "steps", certain, "Raise max_steps, or shorten the plan.")
+            raise invalid_plan(detail, "steps", certain, "Raise max_steps, or shorten the plan.")
 
 
 def _check_ids(steps: list[Step]) -> None:
@@ -109,13 +105,13 @@ def _check_ids(steps: list[Step]) -> None:
     for at, step in reversed(list(enumerate(steps))):
         if counts[step.id] > 1 or step.id in KEYWORDS:
             why = "a CEL keyword" if step.id in KEYWORDS else "the id of more than one step"
-            raise _invalid(f"'{step.id}' is {why}", f"steps[{at}].id", step.id, "Choose another id.")
+            raise invalid_plan(f"'{step.id}' is {why}", f"steps[{at}].id", step.id, "Choose another id.")
 
 
 def no_such_tool(name: str, field: str, catalog: Catalog, rights: Rights) -> TercetError:
     known = (other.name for other in catalog.values() if rights.allows(other.scope))
     advice = "Set 'model' in the settings." if name == "model" else nearest(name, known)
-    return _invalid(f"There is no tool '{name[:128]}'", field, name, advice)
+    return invalid_plan(f"There is no tool '{name[:128]}'", field, name, advice)
 
 
 def _chain(
@@ -172,25 +168,29 @@ def _check_node(node: Node, program: Program, chains: dict[str, list[Tool]], lim
     step, field = node.step, node.field
     for need in step.needs:
         if need not in program.nodes:
-            raise _invalid(f"There is no step '{need}'", f"{field}.needs", need, nearest(need, program.nodes))
+            raise invalid_plan(
+                f"There is no step '{need}'", f"{field}.needs", need, nearest(need, program.nodes)
+            )
     _check_expressions(node.expressions, program.nodes)
     _check_literals(step.input, node.input, chains[step.tool][0], f"{field}.input")
 
     if isinstance(step.for_each, list) and len(step.for_each) > limits.items:
         detail = f"for_each has {len(step.for_each):,} items, and the limit is {limits.items:,}"
-        raise _invalid(detail, f"{field}.for_each", len(step.for_each), "Give each item a batch of work.")
+        raise invalid_plan(detail, f"{field}.for_each", len(step.for_each), "Give each item a batch of work.")
     if isinstance(step.for_each, str) and node.items and not node.items.expressions:
         advice = "Give a list, or an expression inside ${{ }}."
-        raise _invalid("for_each is plain text", f"{field}.for_each", step.for_each, advice)
+        raise invalid_plan("for_each is plain text", f"{field}.for_each", step.for_each, advice)
     if step.approval and node.feeds_on_last:
         detail = "An approval binds the input shown, and this input changes with 'last'"
-        raise _invalid(detail, f"{field}.approval", True, "Put the approval on a step before this one.")
+        raise invalid_plan(detail, f"{field}.approval", True, "Put the approval on a step before this one.")
     if step.undo and node.undo:
         chain = chains[step.undo.tool]
         _check_literals(step.undo.input, node.undo, chain[0], f"{field}.undo.input")
         if any(tool.manifest.approval is not False for tool in chain):
             detail = f"'{step.undo.tool}' needs approval, and an undo waits for nobody"
-            raise _invalid(detail, f"{field}.undo.tool", step.undo.tool, "Undo with a tool that needs none.")
+            raise invalid_plan(
+                detail, f"{field}.undo.tool", step.undo.tool, "Undo with a tool that needs none."
+            )
 
 
 def _check_expressions(expressions: Iterable[Expression], steps: Collection[str]) -> None:
@@ -210,7 +210,7 @@ def _check_expressions(expressions: Iterable[Expression], steps: Collection[str]
             try:
                 expression.evaluate({})
             except TercetError as cause:
-                raise TercetError(replace(cause.problem, code="INVALID_PLAN")) from None
+                raise cause.recoded("INVALID_PLAN") from None
 
 
 def _check_literals(value: Any, template: Template, tool: Tool, field: str) -> None:
@@ -231,4 +231,4 @@ def _check_order(program: Program) -> None:
         cycle: list[str] = cause.args[1]
         advice = "Remove one of these references or needs. In 'until', a step's own result is 'output'."
         detail = f"The steps form a cycle: {' → '.join(cycle[:12])}{' → …' if len(cycle) > 12 else ''}"
-        raise _invalid(detail, program.nodes[cycle[0]].field, cycle[0], advice) from None
+        raise invalid_plan(detail, program.nodes[cycle[0]].field, cycle[0], advice) from None

@@ -1,6 +1,6 @@
 """What a remote agent and the executor say to each other."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import UNSET, Meta, Struct
 
@@ -10,6 +10,7 @@ from tercet.shapes import Shape
 LEASE_HEADER = "X-Lease"  # not in the URL, which proxies log
 MAX_WAIT = 300
 _Span = Annotated[float, Meta(ge=0, le=86400)]
+_OwnCode = Literal["BAD_OUTPUT", "LIMIT_EXCEEDED", "SANDBOX_UNAVAILABLE"]
 
 
 class Ask(Shape, frozen=True):
@@ -49,7 +50,7 @@ class Fault(Shape, frozen=True):
     kind: Kind = "broken"
     may_have_acted: bool = True
     retry_after: _Span | None = None
-    code: Literal["BAD_OUTPUT", "LIMIT_EXCEEDED", "SANDBOX_UNAVAILABLE"] | None = None  # else the kind's
+    code: _OwnCode | None = None  # else the kind's
     errors: Annotated[list[FieldError], Meta(max_length=10)] = []
 
     @classmethod
@@ -58,11 +59,8 @@ class Fault(Shape, frozen=True):
         problem, errors = cause.problem, list(cause.problem.errors[:10])
         if isinstance(cause, TercetError):
             return cls(problem.detail, "invalid", False, errors=errors)
-        code: Any = problem.code if problem.code in _OWN_CODES else None
+        code: Any = problem.code if problem.code in get_args(_OwnCode) else None
         return cls(problem.detail, cause.kind, cause.may_have_acted, cause.retry_after, code, errors)
-
-
-_OWN_CODES = ("BAD_OUTPUT", "LIMIT_EXCEEDED", "SANDBOX_UNAVAILABLE")
 
 
 class Report(Shape, frozen=True):

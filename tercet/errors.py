@@ -80,11 +80,19 @@ class TercetError(Exception):
     def code(self) -> str:
         return self.problem.code
 
+    def recoded(self, code: str, retry_after: float | None = None) -> "TercetError":
+        """The same cause, where it means something else."""
+        return TercetError(Problem.of(code, self.problem.detail, *self.problem.errors), retry_after)
+
 
 def error(code: str, detail: str, field: str = "", value: Any = None, suggestion: str = "") -> TercetError:
     """An error about at most one field."""
     errors = [FieldError(field, excerpt(value), suggestion)] if field else []
     return TercetError(Problem.of(code, detail, *errors))
+
+
+def invalid_plan(detail: str, field: str, value: Any, suggestion: str) -> TercetError:
+    return error("INVALID_PLAN", detail, field, value, suggestion)
 
 
 Kind = Literal["invalid", "slow", "cut", "overloaded", "unreachable", "down", "broken"]
@@ -127,6 +135,15 @@ class Failure(Exception):
         self.may_have_acted = may_have_acted
         self.retry_after = retry_after
         self.problem = Problem.of(code or KINDS[kind].code, detail, *errors)
+
+
+def bad_output(detail: str, *errors: FieldError) -> Failure:
+    return Failure("broken", detail, may_have_acted=True, code="BAD_OUTPUT", errors=errors)
+
+
+def exceeded(detail: str, *errors: FieldError) -> Failure:
+    """A tool that ran, and went past a limit."""
+    return Failure("broken", detail, may_have_acted=True, code="LIMIT_EXCEEDED", errors=errors)
 
 
 def excerpt(value: Any, limit: int = 200) -> Any:

@@ -6,6 +6,9 @@ from typing import Protocol
 from tercet.rights import Rights
 from tercet.schemas import FileField
 
+FILES = "tercet://files/"
+FILE_ID = r"[0-9a-f]{32}"
+
 
 class Files(Protocol):
     """URIs are `tercet://files/ID/NAME` and `tercet://roots/NAME/PATH`."""

@@ -1,17 +1,12 @@
 """The refusals that every engine gives."""
 
-from hashlib import sha256
-
 from tercet.errors import TercetError, error
+from tercet_broker.locks import lock_name as lock_name
 
 
 def key_reused() -> TercetError:
     detail = "This idempotency key was used for a different request"
     return error("IDEMPOTENCY_KEY_REUSED", detail, "X-Idempotency-Key", None, "Give each request a new key.")
-
-
-def lock_name(lock: str) -> str:
-    return sha256(lock.encode()).hexdigest()[:32]
 
 
 def lock_held(lock: str) -> TercetError:

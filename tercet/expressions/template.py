@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tercet.errors import error
+from tercet.errors import invalid_plan
 from tercet.expressions.expression import Expression
 from tercet.expressions.references import Path, closing_braces
 from tercet.values import as_text, field_name
@@ -19,7 +19,7 @@ def split(text: str, variables: frozenset[str], field: str) -> list[str | Expres
         end = closing_braces(text, start + 3)
         if end < 0:
             advice = "Close it with }}. For those three characters themselves, write ${{ '${{' }}."
-            raise error("INVALID_PLAN", f"The expression in '{field}' is not closed", field, text, advice)
+            raise invalid_plan(f"The expression in '{field}' is not closed", field, text, advice)
         parts += [text[at:start], Expression(text[start + 3 : end], variables, field)]
         at = end + 2
     return [part for part in (*parts, text[at:]) if part]

@@ -1,6 +1,7 @@
 """Tokens: minting them, turning them back into rights, and ending them early."""
 
-from tercet.tokens.claims import MAX_TTL, SERVICES
+from tercet.services import SERVICES
+from tercet.tokens.claims import MAX_TTL
 from tercet.tokens.signing import Signer, new_key
 from tercet.tokens.verifying import Verifier
 

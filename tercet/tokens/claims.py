@@ -11,13 +11,13 @@ import msgspec
 
 from tercet.errors import error, nearest
 from tercet.rights import matches
+from tercet.services import AUDIENCES as AUDIENCES
+from tercet.services import SERVICES as SERVICES
 
 ALGORITHM = "ES256"
 MAX_TTL = 24 * 3600
 
 OPERATOR = "operator"
-SERVICES = ("planner", "executor", "evaluator")
-AUDIENCES = (*SERVICES, "mcp")
 TASK_SCOPES = ("tasks:read", "tasks:write", "tasks:cancel", "tasks:approve", "tasks:admin")
 GLOB_SCOPES = ("tool:", "root:", "work:")
 DEFAULT_SCOPES = (*TASK_SCOPES[:3], "tool:*")

@@ -14,6 +14,7 @@ from tercet.tokens.ledger import STATIC_PREFIX, Standing, static_id
 from tercet.tokens.reading import PublicKey, public_keys, refusal, unverified
 
 CLOCK_SKEW = 60  # how far a signer's clock may run ahead; expiry gets no such slack
+CACHED = 10_000  # tokens
 OWN = ""  # stands for Tercet's own issuer, among the providers' names
 
 
@@ -38,16 +39,13 @@ class UnknownKey(TercetError):
 
 
 class Verifier:
-    def __init__(
-        self, keys: Iterable[Jwk], cache_size: int = 10_000, providers: Iterable[Provider] = ()
-    ) -> None:
+    def __init__(self, keys: Iterable[Jwk], providers: Iterable[Provider] = ()) -> None:
         self.refreshers: dict[str, Callable[[], Awaitable[None]]] = {}  # by issuer: each calls `set_keys`
         self._providers = {provider.issuer: provider for provider in providers}
         self._jwks: dict[str, list[Jwk]] = {}
         self._keys: dict[str, dict[str, PublicKey]] = {}
         self._standing = Standing({})
         self._cache: dict[str, Grant] = {}
-        self._cache_size = cache_size
         self.set_keys(OWN, keys)
 
     def set_keys(self, issuer: str, keys: Iterable[Jwk]) -> None:
@@ -61,12 +59,8 @@ class Verifier:
             for grant in self._cache.values():
                 grant.ends = self._ends(grant)
 
-    def verify(self, token: str, services: frozenset[str]) -> Rights:
-        """The rights of a token that is meant for one of the services. Raises UNAUTHENTICATED."""
-        return self.grant(token, services).rights
-
     def grant(self, token: str, services: frozenset[str] | None) -> Grant:
-        """With None, any audience will do."""
+        """Of a token that is meant for one of the services; with None, for any. Raises UNAUTHENTICATED."""
         grant = self._cache.get(token) or self._remember(token)
         if (now := time.time()) >= grant.ends:
             if now >= grant.expires:
@@ -107,7 +101,7 @@ class Verifier:
         grant = self._static(token) if token.startswith(STATIC_PREFIX) else self._signed(token)
         grant.ends = self._ends(grant)
         if grant.kid:  # a static key is as quick to look up, and so is gone as soon as its entry is
-            if len(self._cache) >= self._cache_size:
+            if len(self._cache) >= CACHED:
                 del self._cache[next(iter(self._cache))]
             self._cache[token] = grant
         return grant

@@ -38,7 +38,7 @@ def test_racing_processes_share_one_key(tmp_path):
     for racer in racers:
         with racer:
             token = racer.stdout.read().strip()
-        assert Verifier([local_signer(tmp_path).public_key]).verify(token, PLANNER).owner == "operator"
+        assert Verifier([local_signer(tmp_path).public_key]).grant(token, PLANNER).rights.owner == "operator"
 
 
 @pytest.mark.parametrize("text", ["", json.dumps({"format": 2}), json.dumps({"format": 1, "key": {}})])

@@ -9,7 +9,7 @@ from jose import jwt
 
 from tercet.errors import TercetError
 from tercet.rights import Rights
-from tercet.tokens import MAX_TTL, SERVICES, Signer, Verifier, new_key
+from tercet.tokens import MAX_TTL, SERVICES, Signer, Verifier, new_key, verifying
 
 KEY = new_key()
 SIGNER = Signer(KEY)
@@ -23,7 +23,7 @@ def verifier():
 
 def refusal(verifier, token, services=PLANNER):
     with pytest.raises(TercetError) as caught:
-        verifier.verify(token, services)
+        verifier.grant(token, services)
     problem = caught.value.problem
     assert problem.code == "UNAUTHENTICATED"
     assert (problem.errors[0].field, problem.errors[0].value) == ("Authorization", None)
@@ -39,25 +39,30 @@ def signed(without=None, **changes):
 
 def test_the_operator_may_do_everything_everywhere(verifier):
     for service in SERVICES:
-        rights = verifier.verify(SIGNER.mint(), frozenset({service}))
+        rights = verifier.grant(SIGNER.mint(), frozenset({service})).rights
         assert rights.owner == "operator"
         assert all(map(rights.allows, ["tasks:admin", "tool:lint", "root:src"]))
 
 
 def test_a_subject_gets_the_default_scopes(verifier):
-    rights = verifier.verify(SIGNER.mint("алиса@example.com"), PLANNER)
+    rights = verifier.grant(SIGNER.mint("алиса@example.com"), PLANNER).rights
     assert rights == Rights("алиса@example.com", ("tasks:read", "tasks:write", "tasks:cancel", "tool:*"))
 
 
 def test_scopes_replace_the_defaults_however_they_are_separated(verifier):
     token = SIGNER.mint(scopes=["tasks:read, tool:a*", "root:src tasks:cancel"])
-    assert verifier.verify(token, PLANNER).scopes == ("tasks:read", "tool:a*", "root:src", "tasks:cancel")
+    assert verifier.grant(token, PLANNER).rights.scopes == (
+        "tasks:read",
+        "tool:a*",
+        "root:src",
+        "tasks:cancel",
+    )
 
 
 def test_an_audience_names_its_caller(verifier):
     token = SIGNER.mint(audiences=["planner:executor"])
     assert jwt.get_unverified_claims(token)["aud"] == "planner:executor"
-    rights = verifier.verify(token, frozenset({"executor"}))
+    rights = verifier.grant(token, frozenset({"executor"})).rights
     assert rights.owner == "planner"
     assert not rights.allows("tasks:admin")
 
@@ -65,7 +70,7 @@ def test_an_audience_names_its_caller(verifier):
 def test_only_matching_pairs_pass_even_from_the_cache(verifier):
     for caller, meant in itertools.product(SERVICES, repeat=2):
         token = SIGNER.mint(caller, [meant])
-        assert verifier.verify(token, frozenset(SERVICES)).owner == caller
+        assert verifier.grant(token, frozenset(SERVICES)).rights.owner == caller
         for other in set(SERVICES) - {meant}:
             assert "wrong audience" in refusal(verifier, token, frozenset({other}))
 
@@ -96,17 +101,17 @@ def test_minting_refuses_with_a_cure(arguments, field, advice):
 
 def test_a_cached_token_still_expires(verifier, monkeypatch):
     token, now = SIGNER.mint(ttl=100), time.time()
-    verifier.verify(token, PLANNER)
+    verifier.grant(token, PLANNER)
     monkeypatch.setattr(time, "time", lambda: now + 101)
     assert "expired" in refusal(verifier, token)
     assert "expired" in refusal(verifier, token)
 
 
-def test_the_cache_is_bounded():
-    verifier = Verifier([SIGNER.public_key], cache_size=3)
+def test_the_cache_is_bounded(verifier, monkeypatch):
+    monkeypatch.setattr(verifying, "CACHED", 3)
     tokens = {f"user{n}": SIGNER.mint(f"user{n}") for n in range(8)}
     for owner, token in [*tokens.items()] * 2:
-        assert verifier.verify(token, PLANNER).owner == owner
+        assert verifier.grant(token, PLANNER).rights.owner == owner
     assert len(verifier._cache) == 3
 
 
@@ -126,7 +131,7 @@ def test_the_cache_is_bounded():
     ],
 )
 def test_signed_claims_are_still_checked(verifier, changes, cause):
-    assert verifier.verify(signed(), PLANNER) == Rights("alice", ())
+    assert verifier.grant(signed(), PLANNER).rights == Rights("alice", ())
     assert cause in refusal(verifier, signed(**changes))
 
 

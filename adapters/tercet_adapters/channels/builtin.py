@@ -13,7 +13,7 @@ from tercet.tools.catalog import Tool
 from tercet.trees import Parts
 from tercet_adapters.channels.globs import matcher
 from tercet_adapters.stores import uris
-from tercet_adapters.stores.threads import blocking
+from tercet_adapters.uninterrupted import blocking
 
 
 class BuiltinChannel:

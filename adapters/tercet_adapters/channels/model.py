@@ -3,7 +3,7 @@
 from typing import Any
 
 from tercet.channels import Call, Result
-from tercet.errors import Failure, Problem, TercetError, error
+from tercet.errors import Failure, TercetError, error
 from tercet.excerpts import WARNING, marked
 from tercet.models import Model, Prompt, Unusable, converse
 from tercet.schemas import Schema
@@ -58,4 +58,4 @@ def _schema(document: dict[str, Any] | None) -> Schema:
     try:
         return Schema(document, "input.schema")
     except TercetError as cause:
-        raise TercetError(Problem.of("INVALID_INPUT", cause.problem.detail, *cause.problem.errors)) from None
+        raise cause.recoded("INVALID_INPUT") from None

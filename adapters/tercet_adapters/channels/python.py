@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from tercet.channels import Call, Result
-from tercet.errors import Failure, FieldError, Kind, excerpt
+from tercet.errors import Failure, FieldError, Kind, bad_output, excerpt
 from tercet.files import Files
 from tercet.tools.catalog import Tool
 from tercet.values import MAX_NESTING, encode, field_name
@@ -118,31 +118,29 @@ def _plain(value: Any, path: tuple[str | int, ...]) -> Any:
     if isinstance(value, str):
         if value.isascii() or _text(value) == value:
             return str.__str__(value)
-        raise _bad_output(path, "text that is not Unicode", "Decode it with errors='replace'.")
+        raise _not_json(path, "text that is not Unicode", "Decode it with errors='replace'.")
     if isinstance(value, int):
         return int(value)
     if isinstance(value, float):
         if math.isfinite(value):
             return float(value)
-        raise _bad_output(path, str(value), "Return None, or a finite number.")
+        raise _not_json(path, str(value), "Return None, or a finite number.")
     if len(path) > MAX_NESTING:
-        raise _bad_output(path[:3], f"nested more than {MAX_NESTING} levels deep", "Flatten it.")
+        raise _not_json(path[:3], f"nested more than {MAX_NESTING} levels deep", "Flatten it.")
     if isinstance(value, list | tuple):
         return [_plain(item, (*path, index)) for index, item in enumerate(value)]
     if isinstance(value, dict):
         for key in value:
             if not isinstance(key, str):
-                raise _bad_output(
+                raise _not_json(
                     path, f"a dict with a key of type {type(key).__name__}", "Use strings as keys."
                 )
         return {_plain(key, path): _plain(item, (*path, key)) for key, item in value.items()}
     advice = "Return only dicts, lists, strings, numbers, booleans and None."
-    raise _bad_output(path, f"of type {type(value).__name__}", advice)
+    raise _not_json(path, f"of type {type(value).__name__}", advice)
 
 
-def _bad_output(path: tuple[str | int, ...], what: str, advice: str) -> Failure:
+def _not_json(path: tuple[str | int, ...], what: str, advice: str) -> Failure:
     field = field_name(path)
     detail = f"The output is not JSON: '{field}' is {what}"
-    return Failure(
-        "broken", detail, may_have_acted=True, code="BAD_OUTPUT", errors=[FieldError(field, None, advice)]
-    )
+    return bad_output(detail, FieldError(field, None, advice))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tercet.errors import Problem, TercetError
+from tercet.errors import TercetError
 
 
 @contextmanager
@@ -14,4 +14,4 @@ def blaming_the_input() -> Iterator[None]:
     except TercetError as cause:
         if cause.code != "INVALID_PLAN":
             raise
-        raise TercetError(Problem.of("INVALID_INPUT", cause.problem.detail, *cause.problem.errors)) from None
+        raise cause.recoded("INVALID_INPUT") from None

@@ -11,14 +11,15 @@ from tercet_adapters.sandboxes import seccomp
 from tercet_adapters.sandboxes.sandbox import Confinement, Sandbox, Unavailable
 from tercet_adapters.sandboxes.seccomp import ABSENT, ALLOW, ASK, DENY, fail, when
 from tercet_adapters.sandboxes.supervisor import kernel, referee, semaphores
+from tercet_adapters.sandboxes.supervisor.kernel import LIST, READ_FILE
 from tercet_adapters.sandboxes.supervisor.messages import Launch
 from tercet_adapters.sandboxes.view import View, inside, system_paths
 
-_EXECUTE, _WRITE_FILE, _READ_FILE, _LIST, _MAKE_CHAR, _MAKE_BLOCK = 1, 2, 4, 8, 1 << 6, 1 << 11
+_EXECUTE, _WRITE_FILE, _MAKE_CHAR, _MAKE_BLOCK = 1, 2, 1 << 6, 1 << 11
 _TRUNCATE, _IOCTL = 1 << 14, 1 << 15
-_FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL
+_FOR_FILES = _EXECUTE | _WRITE_FILE | READ_FILE | _TRUNCATE | _IOCTL
 _RIGHTS = {
-    "read": _EXECUTE | _READ_FILE | _LIST,
+    "read": _EXECUTE | READ_FILE | LIST,
     "write": 0xFFFF & ~(_MAKE_CHAR | _MAKE_BLOCK | _IOCTL),
     "device": 0xFFFF & ~(_MAKE_CHAR | _MAKE_BLOCK | _EXECUTE),
 }
@@ -51,7 +52,7 @@ class Landlock(Sandbox):
         for folder in split:  # read afresh, as its entries change
             rules += _around(folder, view)
             if folder not in self._system:
-                rules.append((folder, _LIST))
+                rules.append((folder, LIST))
                 unlisted += _hidden_in(folder, view)  # that right covers these too, so the referee steps in
         rules = [(path, rights & self._handled) for path, rights in rules]
         writable = (work, temp, *(path for path, access in view.paths.items() if access == "write"))
@@ -63,8 +64,8 @@ class Landlock(Sandbox):
 @lru_cache(maxsize=256)
 def _rules(view: View) -> tuple[list[tuple[str, int]], list[str]]:
     """The rules for what is shown whole, and the folders that have something hidden inside."""
-    rules = [(path, _READ_FILE | _WRITE_FILE | _TRUNCATE) for path in _DEVICES]
-    rules += [(path, _READ_FILE) for path in _FACTS]
+    rules = [(path, READ_FILE | _WRITE_FILE | _TRUNCATE) for path in _DEVICES]
+    rules += [(path, READ_FILE) for path in _FACTS]
     split = []
     for path, access in view.paths.items():
         if access == "hidden":

@@ -7,10 +7,10 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from tercet_adapters.sandboxes.sandbox import Unavailable
 from tercet_adapters.sandboxes.supervisor import folders
@@ -29,28 +29,12 @@ from tercet_adapters.sandboxes.supervisor.messages import (
     take,
 )
 from tercet_adapters.sandboxes.supervisor.tree import send
+from tercet_adapters.uninterrupted import to_the_end
 
-T = TypeVar("T")
 _MAIN = (
     "import sys; sys.path.append(sys.argv[1]);"
     "from tercet_adapters.sandboxes.supervisor.main import main; main(sys.argv[2])"
 )
-
-
-async def to_the_end(work: Awaitable[T], on_cancel: Callable[[], None] = lambda: None) -> T:
-    """Await the work. However often this is cancelled, that gets through only once the work has ended."""
-    future = asyncio.ensure_future(work)
-    cancelled = None
-    while not future.done():
-        try:
-            await asyncio.wait([future])
-        except asyncio.CancelledError as cause:
-            cancelled = cause
-            on_cancel()
-    if cancelled:
-        future.exception()  # nobody is left to hear of it
-        raise cancelled
-    return future.result()
 
 
 class Supervisor(asyncio.Protocol):

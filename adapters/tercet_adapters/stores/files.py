@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tercet import tars
-from tercet.errors import Failure, TercetError, error, nearest
+from tercet.errors import TercetError, bad_output, error, exceeded, nearest
 from tercet.rights import Rights
 from tercet.schemas import FileField
 from tercet.settings import MIB, Limits
@@ -18,7 +18,7 @@ from tercet.trees import MAX_NAME, TooLarge, Tree, Unfit, is_private
 from tercet.values import field_name
 from tercet_adapters.stores import copying, uris
 from tercet_adapters.stores.store import Record, Store
-from tercet_adapters.stores.threads import blocking
+from tercet_adapters.uninterrupted import blocking
 
 NOUNS = {"file": "a file", "directory": "a folder"}
 UPLOAD_IT = (
@@ -78,9 +78,8 @@ class FileSpace:
         try:
             return await self._put(Record(owner, name), fill)
         except Unfit as cause:
-            code = "LIMIT_EXCEEDED" if isinstance(cause, TooLarge) else "BAD_OUTPUT"
-            detail = f"The tool's {name!r} can't be kept: {cause}"
-            raise Failure("broken", detail, may_have_acted=True, code=code) from None
+            failure = exceeded if isinstance(cause, TooLarge) else bad_output
+            raise failure(f"The tool's {name!r} can't be kept: {cause}") from None
 
     async def receive(self, chunks: AsyncIterator[bytes], name: str, kind: str, owner: str) -> str:
         """Store an upload, and give its URI. A `directory` comes as a tar of its contents."""
@@ -134,7 +133,7 @@ class FileSpace:
             raise error("NOT_FOUND", cause.detail, "uri", "/".join(member), cause.advice) from None
 
     async def _stored(self, file_id: str, parts: list[str], rights: Rights) -> Path:
-        record = await self._store.get_record(file_id) if uris.FILE_ID.fullmatch(file_id) else None
+        record = await self._store.get_record(file_id) if uris.is_file_id(file_id) else None
         if record is None or not rights.reaches(record.owner):
             raise _Unreachable("There is no such file", "Use a URI that you got from an upload or a task.")
         name, *member = parts

@@ -23,7 +23,7 @@ import msgspec
 from tercet.errors import error
 from tercet_adapters.stores.disk import sync, write_durably
 from tercet_adapters.stores.store import Record
-from tercet_adapters.stores.threads import blocking
+from tercet_adapters.uninterrupted import blocking
 
 FORMAT = b"tercet-store 1\n"
 ABANDONED_AFTER = 86400

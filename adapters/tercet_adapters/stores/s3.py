@@ -28,7 +28,7 @@ from tercet.settings import GIB, MIB, Limits
 from tercet.trees import Tree
 from tercet_adapters.stores.folder import FolderStore
 from tercet_adapters.stores.store import Record
-from tercet_adapters.stores.threads import blocking
+from tercet_adapters.uninterrupted import blocking
 
 FORMAT = b"tercet-s3-store 1\n"
 COPIES, IN_USE = 4 * GIB, 3600  # past so many bytes, copies go that nobody has asked for in so many seconds

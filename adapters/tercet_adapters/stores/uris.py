@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-FILE_ID = re.compile(r"[0-9a-f]{32}")
+from tercet.files import FILE_ID, FILES
+
+is_file_id = re.compile(FILE_ID).fullmatch
 
 
 class Address(NamedTuple):
@@ -36,12 +38,12 @@ def join(uri: str, parts: Iterable[str]) -> str:
 
 
 def file_uri(file_id: str, name: str) -> str:
-    return join("tercet://files", [file_id, name])
+    return join(FILES, [file_id, name])
 
 
 def file_id(uri: str) -> str:
     """The id of the stored file that the URI names, or names a member of. Raises ValueError for any other."""
     address = parse(uri)
-    if not (address and address.space == "files" and FILE_ID.fullmatch(address.key)):
+    if not (address and address.space == "files" and is_file_id(address.key)):
         raise ValueError(f"{uri!r} doesn't name a stored file")
     return address.key

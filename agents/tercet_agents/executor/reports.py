@@ -8,17 +8,18 @@ from msgspec import UNSET
 from tercet.claims import Fault, Report, Term
 from tercet.engine import Loan
 from tercet.errors import Failure, FieldError, TercetError, error, excerpt
+from tercet.files import FILES
 from tercet.flow.news import Done, Failed, Outcome
 from tercet.logs import HEAD, TAIL, StepLog
 from tercet.rights import Rights
 from tercet.schemas import FileField
 from tercet.settings import KIB
 from tercet.shapes import parse
+from tercet.task_ids import checked_id
 from tercet.tasks import Usage
 from tercet.values import encode
 from tercet_agents.executor import loans
 from tercet_agents.executor.vetting import vet_output
-from tercet_agents.rest.access import checked_id
 from tercet_agents.rest.requests import json_body
 from tercet_agents.rest.responses import answer
 from tercet_agents.rest.services import Services
@@ -97,7 +98,7 @@ async def _unfit_file(services: Services, report: Report, task_id: str) -> Terce
         owner = await services.tasks.read(checked_id(task_id), lambda task: task.spec.rights.owner)
         for name, uris in report.files.items():
             for uri in dict.fromkeys([uris] if isinstance(uris, str) else uris):
-                if not uri.startswith("tercet://files/"):
+                if not uri.startswith(FILES):
                     advice = (
                         "Upload it with POST /agents/executor/claims/files, and use the URI in the answer."
                     )

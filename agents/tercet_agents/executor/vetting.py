@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tercet.errors import Failure, FieldError
+from tercet.errors import Failure, FieldError, bad_output
 from tercet.flow.decision import Job
 from tercet.rights import Rights
 from tercet.tools.catalog import Tool
@@ -18,7 +18,7 @@ def vet_input(job: Job, tool: Tool, rights: Rights, input: Any) -> Any:
 def vet_output(tool: Tool, output: Any) -> None:
     if tool.output.document and (found := tool.output.errors(output, "output")):
         detail = f"The output doesn't fit output_schema at '{found[0].field}'. {found[0].suggestion}"
-        raise Failure("broken", detail, may_have_acted=True, code="BAD_OUTPUT", errors=found)
+        raise bad_output(detail, *found)
 
 
 def _check_as_admitted(job: Job, tool: Tool) -> None:

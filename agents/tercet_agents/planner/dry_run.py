@@ -37,8 +37,8 @@ async def _by_model(services: Services, task: Submitted, tab: Tab) -> Program:
         return (await model_plan(services, task.spec, task.input, past, tab))[0]
     except TercetError as cause:  # some of a task's codes have no status
         if cause.code == "BUDGET_EXCEEDED":
-            raise TercetError(replace(cause.problem, code="NO_PLAN")) from None
+            raise cause.recoded("NO_PLAN") from None
         if tab.asked and cause.problem.retryable:  # it has had its retries
             pause = max(cause.retry_after or 0, services.settings.breakers.open_for)
-            raise TercetError(replace(cause.problem, code="AGENT_UNAVAILABLE"), pause) from None
+            raise cause.recoded("AGENT_UNAVAILABLE", pause) from None
         raise

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import UNSET, to_builtins
 
-from tercet.errors import Problem, TercetError, error, excerpt
+from tercet.errors import Problem, excerpt, invalid_plan
 from tercet.models import Declined, record
 from tercet.plans import Plan
 from tercet.shapes import parse
@@ -31,16 +31,20 @@ class Lacking(Declined):
 def unpack(reply: Any) -> Plan:
     """Raises Lacking for "it can't be done", and otherwise what the model should mend."""
     if not isinstance(reply, dict):
-        raise _wrong("The reply is not an object", "reply", "Give steps, output, checks and cannot.")
+        raise invalid_plan(
+            "The reply is not an object", "reply", None, "Give steps, output, checks and cannot."
+        )
     plan = {key: value for key, value in reply.items() if value not in (None, "")}
     steps, reason = plan.get("steps"), plan.pop("cannot", None)
     if reason and steps:
-        raise _wrong("There are both steps and 'cannot'", "cannot", 'Leave it "", or give no steps.')
+        raise invalid_plan(
+            "There are both steps and 'cannot'", "cannot", None, 'Leave it "", or give no steps.'
+        )
     if reason:
         raise Lacking(excerpt(str(reason), 500))
     if not steps:
         advice = "Nothing has been done yet. Give the steps that would do it, or say why not in 'cannot'."
-        raise _wrong("The plan has no steps", "steps", advice)
+        raise invalid_plan("The plan has no steps", "steps", None, advice)
     if isinstance(steps, list):
         plan["steps"] = [_step(step, f"steps[{at}]") for at, step in enumerate(steps)]
     if "output" in plan:
@@ -68,7 +72,9 @@ def _step(step: Any, field: str) -> Any:
     step = {key: value for key, value in step.items() if value not in (None, "")}
     options = _inner(step.pop("options", {}), f"{field}.options")
     if not isinstance(options, dict):
-        raise _wrong("'options' is not a JSON object", f"{field}.options", 'Leave it "" if there are none.')
+        raise invalid_plan(
+            "'options' is not a JSON object", f"{field}.options", None, 'Leave it "" if there are none.'
+        )
     step = options | step | {"input": _inner(step.get("input", {}), f"{field}.input")}
     step.pop("approval", None)  # what an approver reads is never the model's wording
     return step
@@ -78,7 +84,3 @@ def _inner(value: Any, field: str) -> Any:
     if not isinstance(value, str) or value.lstrip().startswith("${{"):
         return value
     return decode(value, field)
-
-
-def _wrong(detail: str, field: str, advice: str) -> TercetError:
-    return error("INVALID_PLAN", detail, field, None, advice)

@@ -1,7 +1,6 @@
 """Whose tasks a caller may see. Another owner's looks like one that doesn't exist."""
 
 import asyncio
-import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -10,11 +9,11 @@ from tercet.engine import no_such_task
 from tercet.errors import TercetError
 from tercet.flow.history import History
 from tercet.rights import Rights
+from tercet.task_ids import checked_id as checked_id
 from tercet.tasks import Summary
 from tercet_agents.rest.services import Services
 
 T = TypeVar("T")
-_TASK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def may_see(task: History, rights: Rights, as_approver: bool) -> bool:
@@ -39,12 +38,6 @@ async def read(
         return view(task)
 
     return await services.tasks.read(checked_id(task_id), guarded)
-
-
-def checked_id(task_id: str) -> str:
-    if not _TASK_ID.fullmatch(task_id):
-        raise no_such_task(task_id)
-    return task_id
 
 
 async def visible(services: Services, task_id: str, rights: Rights) -> Summary:

@@ -16,9 +16,9 @@ from tercet.flow.history import History
 from tercet.flow.news import Answered
 from tercet.rights import Rights
 from tercet.shapes import Shape, parse
+from tercet.task_ids import checked_id
 from tercet.tasks import Answer, Step
 from tercet.tools.manifest import Approval
-from tercet_agents.rest import access
 from tercet_agents.rest.requests import json_body
 from tercet_agents.rest.responses import answer
 from tercet_agents.rest.services import Services
@@ -47,7 +47,7 @@ async def approve_step(services: Services, request: Request, rights: Rights) -> 
         place = views.step_place(task, id)
         return place, views.step(task, place), owner
 
-    place, step, owner = await services.tasks.read(access.checked_id(task_id), look)
+    place, step, owner = await services.tasks.read(checked_id(task_id), look)
     if _asks(step):
         approval = place.node.step.approval
         if isinstance(approval, Approval) and approval.by == "others" and owner == rights.owner:

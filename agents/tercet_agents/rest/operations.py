@@ -10,12 +10,13 @@ from tercet.rights import Rights
 from tercet.settings.model import model_breaker
 from tercet.shapes import Shape, parse
 from tercet.tasks import AuditPage, BreakerList
+from tercet_adapters.credentials import authority
 from tercet_agents.rest.requests import MAX_PAGE, PAGING, json_body, number
 from tercet_agents.rest.responses import answer
 from tercet_agents.rest.routes import Route
 from tercet_agents.rest.services import Services
 
-_OTHERS = ("agent:executor", "agent:issuer")
+_OTHERS = ("agent:executor", authority.BREAKER)
 
 
 class Switch(Shape, frozen=True):

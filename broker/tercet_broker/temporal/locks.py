@@ -8,6 +8,7 @@ from temporalio.client import WorkflowExecutionStatus, WorkflowHandle
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from tercet_broker import refusals
+from tercet_broker.locks import lock_name
 from tercet_broker.temporal.connection import TIMEOUT, Connection, Gone
 
 STARTING = 2 * TIMEOUT.total_seconds()  # how long a lock counts for a task that doesn't exist yet
@@ -23,7 +24,7 @@ class Locks:
         """All of them, or RESOURCE_CONFLICT and none."""
         got: list[WorkflowHandle[object, object]] = []
         for lock in locks:
-            if not await self._take(task_id, self._connection.name(f"lock:{refusals.lock_name(lock)}"), got):
+            if not await self._take(task_id, self._connection.name(f"lock:{lock_name(lock)}"), got):
                 for handle in got:
                     await self._free(handle)
                 raise refusals.lock_held(lock)

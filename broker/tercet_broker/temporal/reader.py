@@ -9,6 +9,7 @@ from temporalio.api.enums.v1 import PendingActivityState
 
 from tercet.files import Blobs
 from tercet.flow.records import LEASES, Known, Missing, decode, is_state
+from tercet_broker.missing import by_task
 from tercet_broker.spill import restore
 from tercet_broker.temporal.connection import TIMEOUT, Connection
 from tercet_broker.temporal.messages import Page, Texts
@@ -32,19 +33,12 @@ class Reader:
             try:
                 return pure()
             except Missing as miss:
-                by_task: dict[str, list[str]] = {}
-                for name in dict.fromkeys(miss.names):
-                    other, _, own = name.rpartition("/")
-                    by_task.setdefault(other, []).append(own)
-            for other, names in by_task.items():
+                missed = by_task(miss.names)
+            for other, names in missed.items():
                 if other:
                     texts, _ = await self.fetch(other, names)
-                    values.update(
-                        {
-                            f"{other}/{name}": value
-                            for name, value in (await self.decoded(other, texts)).items()
-                        }
-                    )
+                    found = await self.decoded(other, texts)
+                    values.update({f"{other}/{name}": value for name, value in found.items()})
                     continue
                 if LEASES in names:
                     names.remove(LEASES)

@@ -2,9 +2,9 @@
 
 import logging
 import time
+from functools import partial
 from typing import Any
 
-from msgspec import json
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
@@ -13,7 +13,7 @@ from tercet.errors import Problem, TercetError
 from tercet.files import Blobs
 from tercet.flow.advance import advance, open_task
 from tercet.flow.decision import Decision, Event
-from tercet.flow.news import Abort, AnyNews, News, Returned, Spec, Submitted
+from tercet.flow.news import Abort, News, Returned, Spec, Submitted
 from tercet.flow.records import Head, Ref
 from tercet.rights import Rights
 from tercet.settings import KIB, Settings
@@ -22,7 +22,7 @@ from tercet.tasks import Usage
 from tercet.values import encode
 from tercet_broker.faults import is_passing, stuck
 from tercet_broker.shelves import shelf_of
-from tercet_broker.spill import restore, spill
+from tercet_broker.spill import pack_news, spill, unpack_news
 from tercet_broker.temporal import messages
 from tercet_broker.temporal.messages import Ending, Order, Plan, Start, Turn
 from tercet_broker.temporal.reader import Reader
@@ -32,7 +32,6 @@ log = logging.getLogger("tercet.broker")
 audit = logging.getLogger("tercet.audit")
 LARGE, FULL_TURN, SMALL = 4 * KIB, 128 * KIB, 128  # bytes: of a value; of a turn's values; not worth moving
 MAX_RESULT = 256 * KIB
-_decode_news = json.Decoder(AnyNews).decode
 
 
 def shelf(head: Head) -> str:
@@ -46,6 +45,7 @@ def event_text(event: Event) -> str:
 class Turns:
     def __init__(self, reader: Reader, blobs: Blobs, settings: Settings) -> None:
         self._reader, self._blobs, self._settings = reader, blobs, settings
+        self._spill = partial(spill, blobs)
 
     async def start(self, task: Submitted) -> Start:
         spec, settings = task.spec, self._settings
@@ -66,8 +66,7 @@ class Turns:
         return start
 
     async def news(self, task_id: str, news: News) -> str:
-        text = encode(news)
-        return (await spill(self._blobs, task_id, [text]))[0] if len(text) > LARGE else text.decode()
+        return await pack_news(self._spill, task_id, news, LARGE)
 
     @activity.defn(name=messages.OPEN)
     async def open(self, task_id: str, asked: Any) -> Start:
@@ -83,8 +82,7 @@ class Turns:
     async def advance(self, held: int, task_id: str, texts: list[str]) -> Turn:
         records = Records.live[held]
         try:
-            restored = await restore(self._blobs, task_id, {str(at): text for at, text in enumerate(texts)})
-            return await self._advance(records, task_id, [_decode_news(text) for text in restored.values()])
+            return await self._advance(records, task_id, await unpack_news(self._blobs, task_id, texts))
         except Exception as cause:
             if is_passing(cause):
                 raise
@@ -118,11 +116,8 @@ class Turns:
         large = [name for name, text in decision.texts.items() if len(text) > limit]
         turn.texts = {name: text.decode() for name, text in decision.texts.items() if len(text) <= limit}
         if large:
-            turn.texts |= zip(
-                large,
-                await spill(self._blobs, task_id, [decision.texts[name] for name in large]),
-                strict=True,
-            )
+            references = await self._spill(task_id, [decision.texts[name] for name in large])
+            turn.texts |= zip(large, references, strict=True)
         turn.texts |= {
             name: encode(record).decode() for name, record in (*decision.runs.items(), ("head", head))
         }

@@ -26,7 +26,7 @@ async def test_a_renewed_token_ends_the_old_one_and_no_other(trust):
     old, again = await asyncio.gather(*(one.credentials.token("executor", "billing") for _ in "12"))
     replicas = await two.credentials.token("executor", "billing")
     assert old == again != replicas
-    assert two.verifier.verify(old, frozenset({"billing"})) == Rights("executor", ())
+    assert two.verifier.grant(old, frozenset({"billing"})).rights == Rights("executor", ())
     for token, audience in ((needed, "stock"), (old, "billing")):
         one.credentials.refused(token)
         new = await one.credentials.token("executor", audience)

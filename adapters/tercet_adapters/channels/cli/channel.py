@@ -18,7 +18,8 @@ from tercet_adapters.channels.cli.staging import ANY_FOLDER, describe, stage
 from tercet_adapters.channels.cli.token_file import kept_fresh
 from tercet_adapters.channels.inputs import Paths, locate
 from tercet_adapters.sandboxes.sandbox import Unavailable
-from tercet_adapters.sandboxes.supervisors import Supervisor, Supervisors, to_the_end
+from tercet_adapters.sandboxes.supervisors import Supervisor, Supervisors
+from tercet_adapters.uninterrupted import to_the_end
 
 
 class CliChannel:

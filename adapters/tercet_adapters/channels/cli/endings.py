@@ -4,10 +4,10 @@ import re
 import signal
 from contextlib import suppress
 
-from tercet.errors import Failure, Kind
+from tercet.errors import Failure, Kind, exceeded
 from tercet.redaction import REACH, Redactor
 from tercet.tools.cli import Cli
-from tercet_adapters.channels.cli.log import plain
+from tercet_adapters.channels.quoting import plain
 from tercet_adapters.sandboxes.supervisor.messages import Ending
 
 _KINDS: dict[str, Kind] = {"invalid": "invalid", "timeout": "slow", "internal": "broken"}
@@ -79,10 +79,6 @@ def _limit_behind(ending: Ending, limits: dict[str, int], stderr: str) -> str | 
         return "disk"
     last = "\n".join(stderr.strip().splitlines()[-2:])
     return next((limit for limit, words in _REFUSED.items() if words.search(last)), None)
-
-
-def exceeded(detail: str) -> Failure:
-    return Failure("broken", detail, may_have_acted=True, code="LIMIT_EXCEEDED")
 
 
 def no_sandbox(reason: str) -> Failure:

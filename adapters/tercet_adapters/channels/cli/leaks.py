@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from tercet.errors import Failure, FieldError
+from tercet.errors import FieldError, bad_output
 from tercet.redaction import REACH, Redactor
 from tercet.settings import MIB
 
@@ -17,7 +17,7 @@ def refuse_leaks(kept: Iterable[Path], work: str, redactor: Redactor) -> None:
             if redactor.spans(name) or _holds(path, redactor):
                 detail = f"The tool's {redactor.text(name)!r} holds a secret or a token, so no file was kept"
                 cure = FieldError("cli.files", None, "Have the tool leave it out, or don't keep that file.")
-                raise Failure("broken", detail, may_have_acted=True, code="BAD_OUTPUT", errors=[cure])
+                raise bad_output(detail, cure)
 
 
 def _holds(path: Path, redactor: Redactor) -> bool:

@@ -6,17 +6,11 @@ import shlex
 
 from tercet.logs import StepLog
 from tercet.redaction import REACH
+from tercet_adapters.channels.quoting import plain
 
 _QUOTED = 1000  # characters
-_ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_^][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]"
-_CONTROLS = re.compile(_ESCAPE + r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|[\]P_^][^\x07\x1b]*\x1b?|[ -/]*)\Z|\r\Z")
 _LONGEST_ESCAPE = 4096
-
-
-def plain(text: str) -> str:
-    """Without what a terminal would obey."""
-    return _CONTROLS.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 class CommandLog:

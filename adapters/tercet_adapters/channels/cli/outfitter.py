@@ -18,8 +18,8 @@ from tercet_adapters.channels.cli.sight import Sight
 from tercet_adapters.conda import Environment, NotBuilt
 from tercet_adapters.sandboxes.choice import Sandboxes
 from tercet_adapters.sandboxes.sandbox import Missing, Unavailable
-from tercet_adapters.sandboxes.supervisors import Supervisors, to_the_end
-from tercet_adapters.stores.threads import blocking
+from tercet_adapters.sandboxes.supervisors import Supervisors
+from tercet_adapters.uninterrupted import blocking, to_the_end
 
 log = logging.getLogger("tercet.tools")
 _OPEN_BROKER = (

@@ -9,14 +9,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from tercet.errors import Failure, FieldError, TercetError, excerpt
+from tercet.errors import Failure, FieldError, TercetError, bad_output, exceeded, excerpt
 from tercet.files import Files
 from tercet.redaction import Redactor
 from tercet.values import decode
-from tercet_adapters.channels.cli.endings import exceeded
 from tercet_adapters.channels.cli.leaks import refuse_leaks
-from tercet_adapters.channels.cli.log import plain
-from tercet_adapters.stores.threads import blocking
+from tercet_adapters.channels.quoting import plain
+from tercet_adapters.uninterrupted import blocking
 
 _CURE = (
     "Send progress to stderr, write the result to ${{ output_file }}, "
@@ -25,8 +24,7 @@ _CURE = (
 
 
 def _bad(detail: str, field: str, value: Any, cure: str) -> Failure:
-    errors = [FieldError(field, value, cure)]
-    return Failure("broken", f"{detail}. {cure}", may_have_acted=True, code="BAD_OUTPUT", errors=errors)
+    return bad_output(f"{detail}. {cure}", FieldError(field, value, cure))
 
 
 def read_output_file(path: str, limit: int) -> bytes | None:

@@ -10,6 +10,7 @@ from tercet.errors import nearest
 from tercet.secrets import secrets_folder
 from tercet.settings import Settings
 from tercet.tools.cli import Cli
+from tercet.trees import PRIVATE
 from tercet_adapters.cache import cache_folder
 from tercet_adapters.channels.cli.programs import Program
 from tercet_adapters.sandboxes.sandbox import Missing
@@ -26,7 +27,7 @@ class Sight:
         self._home = Path(os.path.expanduser("~")).resolve()
         self.roots = {name: os.path.realpath(self._place(folder)) for name, folder in settings.roots.items()}
         private = [
-            project / ".tercet",
+            project / PRIVATE,
             Path(self._place(settings.store)),
             Supervisors.parent(),
             cache_folder(),

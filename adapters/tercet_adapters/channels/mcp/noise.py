@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from tercet.channels import Call
 from tercet.redaction import Redactor
-from tercet_adapters.channels.cli.log import plain
+from tercet_adapters.channels.quoting import plain
 
 log = logging.getLogger("tercet.mcp")
 _LINES, _WIDTH, _QUOTED = 40, 2000, 1500

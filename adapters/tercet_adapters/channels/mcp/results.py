@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tercet.channels import Call, Result
-from tercet.errors import Failure, FieldError, TercetError
+from tercet.errors import Failure, FieldError, TercetError, bad_output, exceeded
 from tercet.files import Files
 from tercet.values import MAX_NESTING, decode, deeper_than
 from tercet_adapters.channels.quoting import line
-from tercet_adapters.stores.threads import blocking
+from tercet_adapters.uninterrupted import blocking
 
 _GROUPS = {"image": "images", "audio": "audio", "resource": "resources"}
 
@@ -20,11 +20,7 @@ _GROUPS = {"image": "images", "audio": "audio", "resource": "resources"}
 def too_large(largest: int) -> Failure:
     cure = FieldError("limits.response", largest, "Ask the tool for less, or raise the limit.")
     detail = f"The reply is larger than {largest:,} bytes"
-    return Failure("broken", detail, may_have_acted=True, code="LIMIT_EXCEEDED", errors=[cure])
-
-
-def bad_output(detail: str) -> Failure:
-    return Failure("broken", detail, may_have_acted=True, code="BAD_OUTPUT")
+    return exceeded(detail, cure)
 
 
 async def to_result(reply: dict[str, Any], call: Call, files: Files) -> Result:

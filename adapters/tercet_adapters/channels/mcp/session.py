@@ -12,7 +12,7 @@ from mcp.client.subscriptions import listen
 from mcp.shared.exceptions import ConnectionClosedError
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 
-from tercet.errors import Failure, Kind
+from tercet.errors import Failure, Kind, bad_output
 from tercet.logs import StepLog
 from tercet.tools.mcp_servers import Server
 from tercet.tools.offers import Offer
@@ -20,7 +20,7 @@ from tercet.values import as_text
 from tercet_adapters.channels.mcp import stdio, web
 from tercet_adapters.channels.mcp.launch import Launch
 from tercet_adapters.channels.mcp.noise import Noise
-from tercet_adapters.channels.mcp.results import bad_output, too_large
+from tercet_adapters.channels.mcp.results import too_large
 from tercet_adapters.channels.quoting import line
 
 MOST_TOOLS = 10_000

@@ -7,9 +7,10 @@ import mcp_types as types
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from tercet.client import Client
-from tercet.client.client import FILES
 from tercet.errors import TercetError, error
+from tercet.files import FILES
 from tercet.settings import MIB
+from tercet.task_ids import TASK_ID
 from tercet.values import as_text
 from tercet_adapters.mcp_adapter import rpc
 from tercet_adapters.mcp_adapter.protocol import results
@@ -58,7 +59,7 @@ async def read_resource(context: Context, params: types.ReadResourceRequestParam
 async def _read(client: Client, uri: str) -> Json:
     if uri.startswith(FILES):
         return results.contents(uri, await client.read(uri, LARGEST))
-    if not (named := re.fullmatch(TASKS + r"([0-9a-f-]{36})(?:/steps/(\w+))?", uri)):
+    if not (named := re.fullmatch(rf"{TASKS}({TASK_ID})(?:/steps/(\w+))?", uri)):
         advice = f"Use {' or '.join(template for _, template, _ in _TEMPLATES)}."
         raise error("NOT_FOUND", "There is no such resource", "uri", uri, advice)
     found = await (client.step(named[1], named[2]) if named[2] else client.get(named[1]))

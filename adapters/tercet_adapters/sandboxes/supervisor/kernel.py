@@ -8,6 +8,7 @@ from functools import cache
 
 MACHINE, LINUX = os.uname().machine, sys.platform == "linux"
 SET_PDEATHSIG, SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS = 1, 36, 38
+READ_FILE, LIST = 4, 8  # two of Landlock's rights
 
 # Each call's number on x86_64 and on aarch64.
 _NUMBERS: dict[str, tuple[int | None, int | None]] = {

@@ -17,7 +17,6 @@ from tercet_adapters.sandboxes.supervisor import kernel
 from tercet_adapters.sandboxes.supervisor.messages import ENV_FD, TEMP, WORK, Launch, Order
 from tercet_adapters.sandboxes.supervisor.tree import tasks
 
-_READ = 0b1100  # Landlock's rights to read files and folders
 _SPARE_MEMORY = 512 * 2**20  # thread stacks and arenas count as data, though mostly never touched
 _SPARE_TASKS = 4096  # the kernel counts all of the user's processes and threads
 
@@ -170,7 +169,7 @@ def _become(
         for kind, amounts in limits:
             resource.setrlimit(kind, amounts)
         if ruleset is not None:
-            kernel.allow(ruleset, "/proc/self/", _READ)
+            kernel.allow(ruleset, "/proc/self/", kernel.READ_FILE | kernel.LIST)
             kernel.drop_privileges()
             kernel.call("landlock_restrict_self", ruleset, 0)
             socket.send_fds(parent, [b"."], [kernel.load_filter(launch.seccomp)])
