@@ -3,7 +3,10 @@
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from tercet.errors import error, nearest
+from msgspec import convert
+from msgspec.structs import replace
+
+from tercet.errors import Problem, error, nearest
 from tercet.flow.draft import Place, place_of
 from tercet.flow.history import History
 from tercet.flow.records import LEASES, Run, each, log_name
@@ -57,14 +60,34 @@ def _approvals(task: History) -> list[str]:
 
 
 def whole(task: History) -> Task:
+    head = task.head
+    return _whole(task, head.planned, head.output, head.verdict)
+
+
+def of_round(task: History, name: str) -> Task:
+    """The task with one round's plan, steps, output, verdict and error."""
+    round = _round(task, name)
+    if round == task.head.round:
+        return whole(task)
+    left = task.value(f"feedback:{round}")
+    shown = _whole(task, round, left["output"], left["verdict"])
+    return replace(shown, round=round, error=convert(left["error"], Problem))
+
+
+def _round(task: History, name: str) -> int:
+    last = task.head.planned
+    if name not in map(str, range(1, last + 1)):
+        advice = f"Give a number from 1 to {last}." if last else "It has no plan yet."
+        raise error("NOT_FOUND", "The task has no such round", "round", name, advice)
+    return int(name)
+
+
+def _whole(task: History, round: int, output_name: str | None, verdict_name: str | None) -> Task:
     head, spec = task.head, task.spec
-    latest = head.planned
-    names = (head.input, head.output, head.verdict, f"plan:{latest}" if latest else None)
+    names = (head.input, output_name, verdict_name, f"plan:{round}" if round else None)
     input, output, verdict, _ = each(task.value, names)
-    program = task.program(latest) if latest else None
-    places = (
-        [Place(f"{latest}:{node.id}", latest, node) for node in program.nodes.values()] if program else []
-    )
+    program = task.program(round) if round else None
+    places = [Place(f"{round}:{node.id}", round, node) for node in program.nodes.values()] if program else []
     plan = program and {"steps": program.plan.steps, "checks": program.plan.checks}
     if program and plan and program.output:
         plan["output"] = program.plan.output
@@ -82,11 +105,13 @@ def whole(task: History) -> Task:
     )
 
 
-def step_place(task: History, id: str) -> Place:
-    ids = task.program(task.head.planned).nodes if task.head.planned else {}
+def step_place(task: History, id: str, round_name: str | None = None) -> Place:
+    """In the latest round, unless one is given."""
+    round = task.head.planned if round_name is None else _round(task, round_name)
+    ids = task.program(round).nodes if round else {}
     if id not in ids:
         raise error("NOT_FOUND", "The task has no such step", "step", id, nearest(id, ids))
-    return place_of(task, f"{task.head.planned}:{id}")
+    return place_of(task, f"{round}:{id}")
 
 
 def step(task: History, place: Place) -> Step:
@@ -128,7 +153,8 @@ def _log(place: Place, run: Run) -> str | None:
 
 
 def _step(task: History, place: Place, shape: type[R], **more: Any) -> R:
-    run, over = task.run(place.ref), task.head.phase in ("planning", "undoing", "ended")
+    run, head = task.run(place.ref), task.head
+    over = place.round < head.round or head.phase in ("undoing", "ended")
     status: StepStatus = "cancelled" if over and run.status in _OPEN else run.status
     claimed = task.value(LEASES).get(f"{place.ref}#{run.turn}") if status == "queued" else None
     undo = _undo(task.run(f"{place.ref}:undo")) if over and place.node.undo else None

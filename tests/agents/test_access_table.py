@@ -50,6 +50,7 @@ TABLE = {
     "GET /tasks/{task_id}": Row((READ, APPROVE), owned=True),
     "DELETE /tasks/{task_id}": Row((CANCEL,), owned=True),
     "GET /tasks/{task_id}/events": Row((READ,), owned=True),
+    "GET /tasks/{task_id}/rounds/{round}": Row((READ,), owned=True),
     "GET /tasks/{task_id}/steps/{step}": Row((READ, APPROVE), owned=True),
     "POST /tasks/{task_id}/steps/{step}/approval": Row((APPROVE,), owned=True, body={"approved": True}),
     "POST /tasks/{task_id}/rerun": Row((WRITE,), owned=True, also=(READ,)),
@@ -114,7 +115,7 @@ async def test_every_route_opens_to_exactly_those_it_should(stack, served):
     await server.start({"id": "a", "tool": "far", "input": {"file": uri}}, headers=hers)
     claim = (await server.http.post("/agents/executor/claims", json={"tools": ["far"], "wait": 20})).json()
     known = {"{step}": "a", "{file_id}": uri.split("/")[3], "{name:path}": "a.txt", "{name}": "tool:far"}
-    known["{asset:path}"] = "main.js"
+    known |= {"{asset:path}": "main.js", "{round}": "1"}
 
     def filled(text, name):
         task_id = (claim if name.startswith("PATCH") else task)["task_id"]

@@ -27,6 +27,29 @@ async def test_a_wait_gives_the_task_as_it_is_when_time_is_up(server):
     )
 
 
+async def test_an_earlier_round_keeps_its_values_and_is_closed_to_an_approver(server):
+    task_id = await server.start(
+        {"id": "a", "tool": "echo", "input": "${{ round * 10 }}"},
+        {"id": "b", "tool": "echo", "when": "round == 2", "approval": True},
+        output="${{ steps.a.output }}",
+        checks=[{"that": "output == 20"}],
+        constraints={"max_rounds": 2},
+    )
+    await server.reach(task_id, "step", reason="approval")
+    path = f"/tasks/{task_id}"
+    first, second, now = [
+        (await server.http.get(path + end)).json() for end in ("/rounds/1", "/rounds/2", "")
+    ]
+    assert (first["round"], first["output"], first["error"]["code"]) == (1, 10, "CHECKS_FAILED")
+    assert [step["status"] for step in first["steps"]] == ["succeeded", "skipped"]
+    assert first["verdict"]["checks"][0]["observed"] == {"output": 10}
+    assert second == now
+    assert [(await server.http.get(f"{path}/steps/a?round={n}")).json()["input"] for n in (1, 2)] == [10, 20]
+    bob = server.auth("bob", None, ["tasks:approve"])
+    for end, status in {"/steps/a": 200, "/steps/a?round=1": 403, "/rounds/1": 403}.items():
+        assert (await server.http.get(path + end, headers=bob)).status_code == status
+
+
 async def test_bad_parameters_are_named(server):
     task_id = await server.start(ECHO)
     for query, field in [
@@ -35,6 +58,9 @@ async def test_bad_parameters_are_named(server):
         ("/tasks?cursor=x", "cursor"),
         (f"/tasks/{task_id}?wait=nan", "wait"),
         (f"/tasks/{task_id}/steps/b", "step"),
+        (f"/tasks/{task_id}/steps/a?round=0", "round"),
+        (f"/tasks/{task_id}/rounds/2", "round"),
+        (f"/tasks/{task_id}/rounds/last", "round"),
         ("/tasks/x%20y", "task_id"),
     ]:
         assert (await server.http.get(query)).json()["errors"][0]["field"] == field

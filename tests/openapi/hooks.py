@@ -17,10 +17,10 @@ def before_call(context, case, kwargs):
     name, turn = case.operation.definition.raw["operationId"], next(turns)
     if name == "claim_step":
         swap(case.body, wait=0)
-    if turn % 4 == 3:
+    if turn % 4 == 3 and "wait" not in (case.query or {}):  # it might name a task that never ends
         return
     task_id = {"approve_step": REAL["waiting"], "report_step": REPORTED["task_id"]}.get(name, REAL["ended"])
-    swap(case.path_parameters, task_id=task_id, step="greet", file_id=REAL["uri"].split("/")[3])
+    swap(case.path_parameters, task_id=task_id, step="greet", round="1", file_id=REAL["uri"].split("/")[3])
     swap(case.headers, **{"X-Idempotency-Key": uuid.uuid4().hex, "X-Lease": HELD["lease"]})
     swap(case.query, uri=REAL["uri"])
     swap(case.body, task_id=task_id, follows=task_id, lease=REPORTED["lease"], tool="echo", playbook="greet")

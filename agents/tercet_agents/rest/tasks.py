@@ -1,6 +1,7 @@
 """`/tasks`, which every agent serves."""
 
 import re
+from functools import partial
 from typing import get_args
 
 from fastapi import Request, Response
@@ -102,21 +103,34 @@ async def task_events(services: Services, request: Request, rights: Rights) -> R
     return EventStream(services, task.task_id, after)
 
 
+async def get_round(services: Services, request: Request, rights: Rights) -> Response:
+    """A task with the plan, steps, output, verdict and error of one of its rounds."""
+    view = partial(views.of_round, name=request.path_params["round"])
+    return answer(await access.read(services, request.path_params["task_id"], rights, view))
+
+
 async def get_step(services: Services, request: Request, rights: Rights) -> Response:
     """A step with its input and its log; of a `for_each`, a page of its items."""
     start = int(number(request, "cursor", 0, 0, 2**53))
     limit = int(number(request, "limit", 100, 1, MAX_PAGE))
+    task_id, round = request.path_params["task_id"], request.query_params.get("round")
+    if round is not None:  # an approver is shown only the round that waits for approval
+        rights.require("tasks:read", "round")
 
     def view(task: History) -> StepDetail:
-        return views.detail(task, views.step_place(task, request.path_params["step"]), start, limit)
+        return views.detail(task, views.step_place(task, request.path_params["step"], round), start, limit)
 
-    return answer(await access.read(services, request.path_params["task_id"], rights, view, as_approver=True))
+    return answer(await access.read(services, task_id, rights, view, as_approver=not round))
 
 
 _READ = ("tasks:read", "tasks:approve")
 _TASK, _STEP = "/tasks/{task_id}", "/tasks/{task_id}/steps/{step}"
 _WAIT: Parameters = {
     "wait": ({"type": "number", "minimum": 0, "maximum": MAX_WAIT}, "Seconds to hold until it ends.")
+}
+_STEP_QUERY: Parameters = {
+    "round": ({"type": "integer", "minimum": 1}, "In this round, not the latest."),
+    **PAGING,
 }
 _RESUME = {"Last-Event-ID": ("string", "Start after this event.")}
 _CONFLICT = ("RESOURCE_CONFLICT",)
@@ -130,7 +144,8 @@ ROUTES = [
     Route("GET", "/tasks", list_tasks, _READ, TaskPage, query=_FILTERS),
     Route("DELETE", _TASK, cancel_task, ("tasks:cancel",), Summary, 202, errors=_CONFLICT),
     Route("GET", f"{_TASK}/events", task_events, ("tasks:read",), "text/event-stream", headers=_RESUME),
-    Route("GET", _STEP, get_step, _READ, StepDetail, query=PAGING),
+    Route("GET", f"{_TASK}/rounds/{{round}}", get_round, ("tasks:read",), Task),
+    Route("GET", _STEP, get_step, _READ, StepDetail, query=_STEP_QUERY),
     Route(
         "POST",
         f"{_STEP}/approval",
