@@ -111,9 +111,7 @@ class Project:
 
 
 def _documents(folder: Path) -> Iterator[tuple[Path, Any]]:
-    for path in sorted(folder.glob("*"), key=str):
-        if path.suffix.lower() in yaml_files.SUFFIXES and not path.name.startswith("."):
-            yield path, yaml_files.read(path)
+    return ((path, yaml_files.read(path)) for path in yaml_files.files_in(folder))
 
 
 def _claim_name(name: str, taken: dict[str, Any], what: str) -> None:

@@ -66,6 +66,11 @@ def _documents(text: bytes) -> list[Any]:
     return [document for document in documents if document is not None]
 
 
+def files_in(folder: Path) -> list[Path]:
+    found = (path for path in folder.glob("*") if path.suffix.lower() in SUFFIXES)
+    return sorted((path for path in found if not path.name.startswith(".")), key=str)
+
+
 def read(path: Path) -> Any:
     """The file's one document, as JSON values."""
     try:

@@ -8,6 +8,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from tests.support.servers import TERCET, Served
 
 REPOSITORY = Path(__file__).parents[2]
@@ -45,6 +47,18 @@ def serving(project):
     finally:
         server.process.terminate()
         server.process.wait()
+
+
+def served_project(files):
+    """A module's `project` fixture: one with these files, whose server is running."""
+
+    @pytest.fixture(scope="module")
+    def project(tmp_path_factory):
+        folder = write(tmp_path_factory.mktemp("project"), files)
+        with serving(folder):
+            yield folder
+
+    return project
 
 
 def tercet(*words, cwd, env=None):

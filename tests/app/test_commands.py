@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 from jose import jwt
 
-from tests.app.command_line import environment, serving, started, tercet, tried_line, write
+from tests.app.command_line import environment, served_project, started, tercet, tried_line, write
 
 HOSTILE = "[bold]x[/] :smile: \x1b]0;title\x07\x1b[2J\x9b31m\u202e"
 FILES = {
@@ -58,20 +58,7 @@ steps: [{id: tree, tool: tree, input: {folder: "${{ input.folder }}"}}]
 checks: [{name: few files, that: "size(steps.tree.output) < 3"}]
 """,
 }
-
-
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    """A project whose server is running."""
-    folder = write(tmp_path_factory.mktemp("project"), FILES)
-    with serving(folder):
-        yield folder
-
-
-@pytest.fixture
-def here(tmp_path, project):
-    """Runs a command in a folder other than the project's."""
-    return lambda *words: tercet(*words, "--project", project, cwd=tmp_path)
+project = served_project(FILES)
 
 
 def on_a_terminal(*words, cwd):

@@ -10,7 +10,15 @@ import pytest
 
 from tercet_app.commands.main import COMMANDS
 from tercet_app.commands.terminal import print_value
-from tests.app.command_line import REPOSITORY, TERCET, environment, serving, started, tercet, write
+from tests.app.command_line import (
+    REPOSITORY,
+    TERCET,
+    environment,
+    served_project,
+    started,
+    tercet,
+    write,
+)
 
 FILES = {
     "tools/ship.yaml": """
@@ -33,18 +41,7 @@ name: all
 steps: [{id: each, tool: ship, for_each: [a, b], input: {what: "item ${{ item }}"}}]
 """,
 }
-
-
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    folder = write(tmp_path_factory.mktemp("project"), FILES)
-    with serving(folder):
-        yield folder
-
-
-@pytest.fixture
-def here(project, tmp_path):
-    return lambda *words, **env: tercet(*words, f"--project={project}", cwd=tmp_path, env=env)
+project = served_project(FILES)
 
 
 def test_a_waiting_call_says_how_to_approve_and_the_task_can_be_looked_into(project, here, tmp_path):

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import math
 import os
 import signal
 import tempfile
@@ -10,7 +9,6 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from pathlib import Path
 
-from rich.console import Console
 from rich.text import Text
 
 from tercet import yaml_files
@@ -22,9 +20,9 @@ from tercet.values import decode
 from tercet_app.cli_spec import manifest, program
 from tercet_app.cli_spec.bench import Bench
 from tercet_app.cli_spec.report import Report
+from tercet_app.commands import amounts
 from tercet_app.commands.main import FAILED, INTERRUPTED, MISUSED
-from tercet_app.commands.progress import mark
-from tercet_app.commands.terminal import block, line, print_problem, print_value
+from tercet_app.commands.terminal import block, line, mark, out, print_refusal, print_value
 
 TIMEOUT = 20.0
 
@@ -36,9 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (KeyboardInterrupt, asyncio.CancelledError):
         return INTERRUPTED
     except TercetError as cause:
-        print_problem(cause.problem)
-        if args.json:
-            print_value({"error": cause.problem})
+        print_refusal(cause.problem, json=args.json)
         return MISUSED
     (print_value if args.json else _print)(report)
     return FAILED if report.findings else 0
@@ -59,15 +55,13 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     about = "show a program this file or folder too, read-only; may be repeated"
     parser.add_argument("--mount", action="append", default=[], metavar="PATH", help=about)
     about = f"for each run (default: {TIMEOUT:g}, or the manifest's)"
-    parser.add_argument("--timeout", type=float, metavar="SECONDS", help=about)
+    parser.add_argument("--timeout", type=amounts.seconds, metavar="SECONDS", help=about)
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     args = parser.parse_intermixed_args(argv)
     if not args.words and args.required_input:  # the bare flag stood before the program
         args.words, args.required_input = [args.required_input], ""
     if not (args.words and args.words[0]):
         parser.error("name a program or a manifest")
-    if args.timeout is not None and not 0 < args.timeout < math.inf:
-        parser.error("--timeout must be a number of seconds above 0")
     args.is_manifest = Path(args.words[0]).suffix.lower() in yaml_files.SUFFIXES
     if args.is_manifest and (args.words[1:] or args.mount):
         parser.error("a manifest is judged alone, and names its own arguments and mounts")
@@ -110,13 +104,12 @@ def _sample(given: str) -> tuple[str, bytes]:
 
 
 def _print(report: Report) -> None:
-    console = Console(soft_wrap=True)
-    console.print(line(report.target, "bold"))
+    out.print(line(report.target, "bold"))
     for rule in report.passed:
-        console.print(Text.assemble(mark("succeeded"), " ", rule))
+        out.print(Text.assemble(mark("succeeded"), " ", rule))
     for finding in report.findings:
-        console.print(Text.assemble(mark("failed"), f" {finding.rule}: ", block(finding.detail, "  ")))
-        console.print(Text.assemble("    ", block(finding.mend, "    ", "yellow")))
+        out.print(Text.assemble(mark("failed"), f" {finding.rule}: ", block(finding.detail, "  ")))
+        out.print(Text.assemble("    ", block(finding.mend, "    ", "yellow")))
     for reason in dict.fromkeys(each.reason for each in report.skipped):
         rules = ", ".join(each.rule for each in report.skipped if each.reason == reason)
-        console.print(line(f"- {rules}: not judged. {reason}", "dim"))
+        out.print(line(f"- {rules}: not judged. {reason}", "dim"))

@@ -53,8 +53,8 @@ def _load(path: Path) -> Tool:
 
 def _neighbours(path: Path) -> list[Manifest]:
     found = []
-    for other in sorted(path.parent.iterdir()):
-        if other.name != path.name and other.suffix.lower() in yaml_files.SUFFIXES:
+    for other in yaml_files.files_in(path.parent):
+        if other != path:
             with suppress(TercetError):
                 found.append(_load(other).manifest)
     return found

@@ -7,7 +7,7 @@ from tercet.client import Client
 from tercet.errors import error
 from tercet.schemas import Schema
 from tercet.tasks import Task
-from tercet_app.commands import inputs, offline, reach, session
+from tercet_app.commands import amounts, inputs, offline, reach, session
 from tercet_app.state import stamp
 
 _EXCLUDES = {
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     many = parser.add_argument_group("many calls, with --batch")
     about = "call it for each row of a CSV or JSON Lines file; after an interruption, this continues"
     many.add_argument("--batch", type=Path, metavar="FILE", help=about)
-    many.add_argument("--parallel", type=reach.count, default=8, metavar="N", help="rows at once (8)")
+    many.add_argument("--parallel", type=amounts.count, default=8, metavar="N", help="rows at once (8)")
     many.add_argument("--again", action="store_true", help="also run the rows that were sent before")
 
 

@@ -74,6 +74,6 @@ async def _named(project: Path, kind: str, given: dict[str, str]) -> Iterable[st
 def _written(folder: Path) -> Schemas:
     from tercet import yaml_files
 
-    documents = (yaml_files.read(path) for path in folder.glob("*") if path.suffix in yaml_files.SUFFIXES)
+    documents = map(yaml_files.read, yaml_files.files_in(folder))
     named = (each for each in documents if isinstance(each, dict) and "name" in each)
     return {str(each["name"]): each.get("input_schema") or {} for each in named}

@@ -3,17 +3,14 @@
 import argparse
 import asyncio
 import logging
-import math
-import sys
 
-from rich.console import Console
 from rich.text import Text
 
-from tercet.errors import error
-from tercet_app.commands import terminal
+from tercet_app.commands import amounts, terminal
 from tercet_app.commands.main import FAILED
 from tercet_app.doctor.examination import examine
-from tercet_app.doctor.findings import Finding, counted
+from tercet_app.doctor.findings import Finding
+from tercet_app.plurals import counted
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 _WIDEST = 32
@@ -22,14 +19,10 @@ _WIDEST = 32
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     about = "how long each check may take; they run at the same time (default: 20)"
-    parser.add_argument("--timeout", type=float, default=20, metavar="SECONDS", help=about)
+    parser.add_argument("--timeout", type=amounts.seconds, default=20, metavar="SECONDS", help=about)
 
 
 def run(args: argparse.Namespace) -> int:
-    if not 0 < args.timeout < math.inf:
-        raise error(
-            "INVALID_INPUT", "That is no time", "--timeout", str(args.timeout), "Give seconds, above 0."
-        )
     logging.basicConfig(handlers=[logging.NullHandler()])  # the findings say it all
     findings = asyncio.run(examine(args.project, args.timeout))
     failed = [each for each in findings if each.status == "failed"]
@@ -43,17 +36,16 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _show(findings: list[Finding], failed: list[Finding]) -> None:
-    console = Console(file=sys.stdout, markup=False, emoji=False, highlight=False, soft_wrap=True)
     width = min(max(len(each.link) for each in findings), _WIDEST)
     indent = " " * (width + 11)
     for each in findings:
         status, link = Text(f"{each.status:9}", _STYLES[each.status]), terminal.line(f"{each.link:{width}}  ")
-        console.print(Text.assemble(status, link, terminal.block(each.detail, indent)))
+        terminal.out.print(Text.assemble(status, link, terminal.block(each.detail, indent)))
         if each.cure:
-            console.print(Text.assemble(indent, terminal.block(each.cure, indent, "yellow")))
+            terminal.out.print(Text.assemble(indent, terminal.block(each.cure, indent, "yellow")))
     if failed:
         verdict = f"{counted(len(failed), 'link')} failed. Begin with {failed[0].link}. {failed[0].cure}"
     else:
         warnings = sum(each.status == "warning" for each in findings)
         verdict = f"Nothing failed{', with ' + counted(warnings, 'warning') if warnings else ''}."
-    console.print(Text.assemble("\n", terminal.line(verdict, "bold")))
+    terminal.out.print(Text.assemble("\n", terminal.line(verdict, "bold")))

@@ -10,10 +10,10 @@ import signal
 from collections.abc import Awaitable
 
 import uvloop
-from rich.console import Console
 
-from tercet.errors import error
-from tercet_app.commands.terminal import line, note, print_value
+from tercet_app.commands import amounts
+from tercet_app.commands.main import FAILED
+from tercet_app.commands.terminal import note, print_lines, print_value
 from tercet_app.drill.faults import FAULTS, schedule
 from tercet_app.drill.report import Report
 from tercet_app.drill.run import drill
@@ -24,9 +24,17 @@ MAX_TASKS, MAX_FAULTS = 200_000, 10_000  # every task is kept in memory until th
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="chooses the tasks and the faults (default: a new one)")
-    parser.add_argument("--tasks", type=int, default=1000, metavar="N", help="tasks to run (default: 1000)")
+    parser.add_argument(
+        "--tasks",
+        type=amounts.between(1, MAX_TASKS),
+        default=1000,
+        metavar="N",
+        help="tasks to run (default: 1000)",
+    )
     about = f"faults to cause (default: {len(FAULTS)}, one of each kind)"
-    parser.add_argument("--faults", type=int, default=len(FAULTS), metavar="N", help=about)
+    parser.add_argument(
+        "--faults", type=amounts.between(0, MAX_FAULTS), default=len(FAULTS), metavar="N", help=about
+    )
     about = f"cause only this kind of fault; repeats. One of: {', '.join(FAULTS)}"
     parser.add_argument("--only", action="append", choices=FAULTS, metavar="KIND", help=about)
     parser.add_argument("--keep", action="store_true", help="keep the logs, the ledger and Redis's data")
@@ -34,14 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    for option, count, least, most in (
-        ("--tasks", args.tasks, 1, MAX_TASKS),
-        ("--faults", args.faults, 0, MAX_FAULTS),
-    ):
-        if not least <= count <= most:
-            raise error(
-                "INVALID_INPUT", f"{option} is out of range", option, count, f"Give {least} to {most:,}."
-            )
     seed = secrets.randbelow(10**6) if args.seed is None else args.seed
     only = "".join(f" --only {name}" for name in args.only or ())
     report = Report(
@@ -54,10 +54,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_value(report)
     else:
-        console = Console(soft_wrap=True)
-        for text, style in report.lines():
-            console.print(line(text, style))
-    return 1 if report.broken else 0
+        print_lines(report.lines())
+    return FAILED if report.broken else 0
 
 
 async def _until_stopped(running: Awaitable[None]) -> None:

@@ -4,42 +4,41 @@ A file holds your own cases, for this project's tools, or is one of BFCL's or NE
 """
 
 import argparse
-import sys
 from contextlib import aclosing
-from itertools import starmap
 from pathlib import Path
 
 import uvloop
 from msgspec.structs import replace
-from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from tercet.errors import error
 from tercet.project import Project
 from tercet.settings.loading import load_settings
 from tercet_adapters.models import open_model
-from tercet_app.commands.terminal import console, line, note, print_value
+from tercet_app.commands import amounts
+from tercet_app.commands.main import FAILED
+from tercet_app.commands.terminal import console, note, print_lines, print_value
 from tercet_app.evaluation.cases import Case, Unsound
 from tercet_app.evaluation.reading import read_cases
 from tercet_app.evaluation.report import Report, Scores
 from tercet_app.evaluation.scoring import Result, score
+from tercet_app.plurals import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a file of cases")
-    parser.add_argument("--limit", type=int, metavar="N", help="only the first N cases of each file")
-    parser.add_argument("--parallel", type=int, default=4, metavar="N", help="goals at once (default: 4)")
+    parser.add_argument(
+        "--limit", type=amounts.count, metavar="N", help="only the first N cases of each file"
+    )
+    parser.add_argument(
+        "--parallel", type=amounts.count, default=4, metavar="N", help="goals at once (default: 4)"
+    )
     about = "exit with 1 unless so many of the goals are wholly right"
-    parser.add_argument("--at-least", type=float, default=0, metavar="PERCENT", help=about)
+    parser.add_argument("--at-least", type=amounts.percent, default=0, metavar="PERCENT", help=about)
     parser.add_argument("--json", action="store_true", help="print the scores and every case as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
-    for option, count in (("--limit", args.limit), ("--parallel", args.parallel)):
-        if count is not None and count < 1:
-            raise error("INVALID_INPUT", f"{option} is out of range", option, count, "Give 1 or more.")
-    if not 0 <= args.at_least <= 100:
-        raise error("INVALID_INPUT", "--at-least is out of range", "--at-least", None, "Give 0 to 100.")
     project = Project(args.project, load_settings(args.project))
     files = {path: _read(path, project, args.limit) for path in args.files}
     name, results = uvloop.run(
@@ -51,11 +50,9 @@ def run(args: argparse.Namespace) -> int:
         del results[: len(cases)]
     if args.json:
         print_value(report)
-    elif sys.stdout.isatty():
-        Console(soft_wrap=True).print(*starmap(line, report.lines()), sep="\n")
     else:
-        print_value("\n".join(line(text).plain for text, _ in report.lines()))
-    return 0 if report.passes(args.at_least) else 1
+        print_lines(report.lines())
+    return 0 if report.passes(args.at_least) else FAILED
 
 
 def _read(path: Path, project: Project, limit: int | None) -> tuple[list[Case], list[Unsound]]:
@@ -80,7 +77,7 @@ async def _score(cases: list[Case], project: Project, parallel: int) -> tuple[st
     if not (model := open_model(replace(project.settings, model=replace(chosen, fallback=None)))):
         advice = "Set its provider, url and name in tercet.yaml."
         raise error("INVALID_PROJECT", "There is no model to score", "model", None, advice)
-    note(f"Asking {chosen.name} to plan {len(cases):,} goal{'s' * (len(cases) != 1)}")
+    note(f"Asking {chosen.name} to plan {counted(len(cases), 'goal')}")
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("", total=len(cases))

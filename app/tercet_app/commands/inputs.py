@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from tercet.schemas import FileField, Schema
 from tercet.values import as_text, field_name
 
 PAIR = re.compile(r"([\w.$@-]+)=(.*)", re.DOTALL)
+Find = Callable[[FileField], Path]
 
 
 def read_pairs(words: list[str]) -> dict[str, str]:
@@ -41,15 +43,28 @@ def typed(schema: Schema, pairs: dict[str, str]) -> dict[str, Any]:
     return {name: schema.from_text(name, text) for name, text in pairs.items()}
 
 
-def local_paths(schema: Schema, input: dict[str, Any]) -> dict[str, Path]:
-    return {
-        file.value: local_path(file) for file in schema.files(input) if not file.value.startswith("tercet://")
-    }
+def local_path(file: FileField) -> Path:
+    path = Path(os.path.expanduser(file.value))  # noqa: PTH111 (Path's raises for a name such as ~$draft.xlsx)
+    field = field_name(["input", *file.path])
+    if not (file.value and os.path.exists(path)):  # noqa: PTH110 (Path's raises for a name that is too long)
+        advice = f"Paths are read from the current folder, {Path.cwd()}."
+        with suppress(OSError):
+            guess = nearest(path.name, (sibling.name for sibling in path.parent.iterdir()))
+            advice = guess if guess.endswith("?") else advice
+        raise error("INVALID_INPUT", f"There is nothing at '{file.value}'", field, file.value, advice)
+    if file.kind == ("file" if path.is_dir() else "directory"):
+        found, wanted = ("folder", "file") if path.is_dir() else ("file", "folder")
+        raise error("INVALID_INPUT", f"'{file.value}' is a {found}", field, file.value, f"Name a {wanted}.")
+    return path
 
 
-async def uploaded(client: Client, schema: Schema, input: dict[str, Any]) -> dict[str, Any]:
-    uris = {text: await client.upload(path) for text, path in local_paths(schema, input).items()}
-    return dict(schema.replace_files(input, lambda file: uris.get(file.value, file.value)))
+def local_paths(schema: Schema, input: Any, find: Find = local_path) -> dict[str, Path]:
+    return {file.value: find(file) for file in schema.files(input) if not file.value.startswith("tercet://")}
+
+
+async def uploaded(client: Client, schema: Schema, input: Any, find: Find = local_path) -> Any:
+    uris = {text: await client.upload(path) for text, path in local_paths(schema, input, find).items()}
+    return schema.replace_files(input, lambda file: uris.get(file.value, file.value))
 
 
 async def prepare(
@@ -68,18 +83,3 @@ async def prepare(
         for name, value in ready.items()
         if name in pairs or name not in captures or value != given[name]
     }
-
-
-def local_path(file: FileField) -> Path:
-    path = Path(os.path.expanduser(file.value))  # noqa: PTH111 (Path's raises for a name such as ~$draft.xlsx)
-    field = field_name(["input", *file.path])
-    if not (file.value and os.path.exists(path)):  # noqa: PTH110 (Path's raises for a name that is too long)
-        advice = f"Paths are read from the current folder, {Path.cwd()}."
-        with suppress(OSError):
-            guess = nearest(path.name, (sibling.name for sibling in path.parent.iterdir()))
-            advice = guess if guess.endswith("?") else advice
-        raise error("INVALID_INPUT", f"There is nothing at '{file.value}'", field, file.value, advice)
-    if file.kind == ("file" if path.is_dir() else "directory"):
-        found, wanted = ("folder", "file") if path.is_dir() else ("file", "folder")
-        raise error("INVALID_INPUT", f"'{file.value}' is a {found}", field, file.value, f"Name a {wanted}.")
-    return path

@@ -113,11 +113,9 @@ def _run(name: str, arguments: list[str], project: Path) -> int:
             args.server = choose_server(args.project, args.url, args.profile)
         return int(import_module(f"{__package__}.{name}").run(args))
     except TercetError as cause:
-        from tercet_app.commands.terminal import print_problem, print_value
+        from tercet_app.commands.terminal import print_refusal
 
-        print_problem(cause.problem)
-        if getattr(args, "json", False):
-            print_value({"error": cause.problem})
+        print_refusal(cause.problem, json=getattr(args, "json", False))
         return FAILED
 
 

@@ -20,7 +20,7 @@ from tercet_adapters.mcp_adapter import MCPAdapter
 from tercet_adapters.mcp_adapter.callers import Caller
 from tercet_adapters.mcp_adapter.line import Line
 from tercet_adapters.mcp_adapter.offers import Offer
-from tercet_app.commands import reach
+from tercet_app.commands import inputs, reach
 from tercet_app.connection import connect
 from tercet_app.servers import Server
 
@@ -77,11 +77,7 @@ class _Local(Caller):
         self._project = project.resolve()
 
     async def prepare(self, offer: Offer, input: Any) -> Any:
-        schema = Schema(offer.input_schema)
-        files = [file for file in schema.files(input) if not file.value.startswith("tercet://")]
-        paths = {file.value: self._path(file) for file in files}
-        uris = {text: await self.client.upload(path) for text, path in paths.items()}
-        return schema.replace_files(input, lambda file: uris.get(file.value, file.value)) if uris else input
+        return await inputs.uploaded(self.client, Schema(offer.input_schema), input, self._path)
 
     def _path(self, file: FileField) -> Path:
         with contextlib.suppress(OSError, ValueError, RuntimeError):

@@ -10,8 +10,7 @@ from tercet.errors import Problem, TercetError, excerpt
 from tercet.tasks import Task, Verdict
 from tercet_app.commands import reach, task_files, task_ids
 from tercet_app.commands.main import FAILED
-from tercet_app.commands.progress import mark
-from tercet_app.commands.terminal import block, console, line, note, print_problem, print_value
+from tercet_app.commands.terminal import block, console, line, mark, note, print_problem, print_value
 
 LOG_LINES = 12
 

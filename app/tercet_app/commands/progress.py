@@ -12,20 +12,11 @@ from rich.live import Live
 from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.table import Table
-from rich.text import Text
 
 from tercet.tasks import ENDINGS, Event, Task
-from tercet_app.commands.terminal import console, line
+from tercet_app.commands.terminal import console, line, mark
 from tercet_app.commands.times import duration
 
-MARKS = {
-    "succeeded": ("✓", "green"),
-    "failed": ("✗", "red"),
-    "cancelled": ("■", "yellow"),
-    "waiting": ("…", "yellow"),
-    "undone": ("↶", "yellow"),
-    "skipped": ("-", "dim"),
-}
 BUSY = ("running", "undoing")
 SHOWN_FIRST = (*BUSY, "failed", "waiting", "queued")  # when not every step fits on the screen
 
@@ -48,10 +39,6 @@ def showing(title: str) -> Iterator[Progress]:
         yield board
     console.print(board, soft_wrap=False)
     console.print()
-
-
-def mark(status: str) -> Text:
-    return Text(*MARKS.get(status, ("·", "dim")))
 
 
 def _remark(event: Event) -> str:

@@ -32,12 +32,6 @@ def add_server(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(server=None)  # main fills it in
 
 
-def count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
-    return int(text)
-
-
 def run(args: argparse.Namespace, act: Act, *, anywhere: bool = False) -> int:
     """Only a command that makes sense `anywhere` starts a stack in a folder that is no project."""
     if not (anywhere or args.server.address or is_project(args.project)):
@@ -50,7 +44,7 @@ def run(args: argparse.Namespace, act: Act, *, anywhere: bool = False) -> int:
         async with connect(args.server) as client:
             return await act(client, args)
 
-    logging.basicConfig(format="%(message)s", handlers=[terminal.Warnings()])
+    logging.basicConfig(format="%(message)s", handlers=[terminal.LogLines(logging.WARNING)])
     try:
         return asyncio.run(connected())
     except asyncio.CancelledError:

@@ -3,10 +3,10 @@
 import argparse
 
 from tercet.engine import Registry
-from tercet.errors import error
 from tercet.settings.loading import load_settings
 from tercet.tokens.claims import MAX_TTL, OPERATOR
 from tercet.tokens.ledger import Ledger
+from tercet_app.commands import amounts
 from tercet_app.keys import Keyring, local_keyring
 
 SPREAD = 300  # seconds for copies of a key file to reach every issuer
@@ -14,9 +14,11 @@ SPREAD = 300  # seconds for copies of a key file to reach every issuer
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     about = "how long older keys stay good (default: a day, as long as any token; 0 after a leak)"
-    parser.add_argument("--overlap", type=int, default=MAX_TTL, metavar="SECONDS", help=about)
+    parser.add_argument(
+        "--overlap", type=amounts.between(0, MAX_TTL), default=MAX_TTL, metavar="SECONDS", help=about
+    )
     about = f"when the new key begins to sign (default: now; with auth.key_file and an overlap, in {SPREAD})"
-    parser.add_argument("--after", type=int, metavar="SECONDS", help=about)
+    parser.add_argument("--after", type=amounts.between(0, MAX_TTL), metavar="SECONDS", help=about)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -26,11 +28,6 @@ def run(args: argparse.Namespace) -> int:
 
     folder, settings = args.project, load_settings(args.project)
     after = (SPREAD if settings.auth.key_file and args.overlap else 0) if args.after is None else args.after
-    for option, seconds in (("--overlap", args.overlap), ("--after", after)):
-        if not 0 <= seconds <= MAX_TTL:
-            raise error(
-                "INVALID_INPUT", f"{option} is out of range", option, seconds, f"Give 0 to {MAX_TTL}."
-            )
     if settings.auth.key_file and not (first := Keyring(folder, settings.auth)).path.exists():
         first.create()
         print_value({"path": str(first.path)} if args.json else f"Made a first signing key, in {first.path}.")

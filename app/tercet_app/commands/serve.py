@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import urlsplit
 
-from tercet.errors import error
 from tercet.settings.loading import load_settings
 from tercet.tokens.claims import SERVICES
 from tercet.values import encode
+from tercet_app.commands import amounts
 from tercet_app.connection import SERVER_FILE
 from tercet_app.home import private_folder
 from tercet_app.locks import try_lock
@@ -22,9 +22,13 @@ NAMES = (*SERVICES, "mcp", "issuer")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, default=8000, help="0 takes a free one (default: 8000)")
+    parser.add_argument(
+        "--port", type=amounts.between(0, 65535), default=8000, help="0 takes a free one (default: 8000)"
+    )
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: loopback)")
-    parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes to run (default: 1)")
+    parser.add_argument(
+        "--workers", type=amounts.count, default=1, metavar="N", help="processes to run (default: 1)"
+    )
     parser.add_argument("--service", action="append", choices=NAMES, help="serve only this one; repeats")
     parser.add_argument("--tools", action="append", metavar="GLOB", help="run only these tools; repeats")
 
@@ -35,10 +39,6 @@ def run(args: argparse.Namespace) -> int:
     from tercet_app.stack import broker
     from tercet_app.workers import run_workers
 
-    if args.workers < 1:
-        raise error(
-            "INVALID_PROJECT", "A server needs a worker", "--workers", args.workers, "Give 1 or more."
-        )
     folder, settings = args.project, load_settings(args.project)
     agents = frozenset(args.service or SERVICES)
     listeners = listen(args.host, args.port, args.workers)

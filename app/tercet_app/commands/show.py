@@ -11,8 +11,7 @@ from tercet.errors import excerpt
 from tercet.tasks import ENDINGS, Step, StepDetail, Task
 from tercet.values import as_text
 from tercet_app.commands import reach, task_files, task_ids
-from tercet_app.commands.progress import mark
-from tercet_app.commands.terminal import block, line, note, out, pretty, print_problem, print_value
+from tercet_app.commands.terminal import block, line, mark, note, out, pretty, print_problem, print_value
 from tercet_app.commands.times import ago, duration, since
 
 LONGEST_VALUE = 4000

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from rich.table import Table
 from rich.text import Text
 
-from tercet_app.commands.progress import MARKS, mark
-from tercet_app.commands.terminal import line, out, print_value
+from tercet_app.commands.terminal import MARKS, line, mark, out, print_value
 
 
 def status(name: str) -> Text:

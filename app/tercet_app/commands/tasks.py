@@ -8,7 +8,7 @@ from rich.text import Text
 
 from tercet.client import Client
 from tercet.tasks import Status, Summary
-from tercet_app.commands import reach, tables
+from tercet_app.commands import amounts, reach, tables
 from tercet_app.commands.task_ids import listed, short, title
 from tercet_app.commands.terminal import note, print_value
 from tercet_app.commands.times import ago, duration, since
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--mine", action="store_true", help="only your own, if you can see others'")
     parser.add_argument(
-        "-L", "--limit", type=reach.count, default=20, metavar="N", help="the most to list (20)"
+        "-L", "--limit", type=amounts.count, default=20, metavar="N", help="the most to list (20)"
     )
     reach.add_arguments(parser)
 

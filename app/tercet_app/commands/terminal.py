@@ -4,6 +4,7 @@ import io
 import logging
 import re
 import sys
+from collections.abc import Iterable
 from functools import partial
 from itertools import groupby
 from typing import IO, Any, cast
@@ -19,6 +20,14 @@ from tercet.values import as_text, encode
 # Control characters but tab and newline, and those that reorder or break a line.
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 LONGEST_HIGHLIGHTED = 100_000
+MARKS = {
+    "succeeded": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "cancelled": ("■", "yellow"),
+    "waiting": ("…", "yellow"),
+    "undone": ("↶", "yellow"),
+    "skipped": ("-", "dim"),
+}
 
 
 class _Stdout(io.TextIOBase):
@@ -54,6 +63,10 @@ def line(text: str, style: str = "") -> Text:
 def block(text: str, indent: str, style: str = "") -> Text:
     """Text whose later lines are indented."""
     return Text(inert(text).rstrip().replace("\n", f"\n{indent}"), style)
+
+
+def mark(status: str) -> Text:
+    return Text(*MARKS.get(status, ("·", "dim")))
 
 
 def note(text: str) -> None:
@@ -93,11 +106,21 @@ def print_line(value: Any) -> None:
     print_value(encode(value).decode())
 
 
-class Warnings(logging.Handler):
-    """Shows the log's warnings above the live progress, not through it."""
+def print_lines(lines: Iterable[tuple[str, str]]) -> None:
+    """To stdout, each in its style."""
+    for text, style in lines:
+        out.print(line(text, style))
 
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
+
+def print_refusal(problem: Problem, *, json: bool) -> None:
+    print_problem(problem)
+    if json:
+        print_value({"error": problem})
+
+
+class LogLines(logging.Handler):
+    """Shows the log above the live progress, not through it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        console.print(block(self.format(record), "  ", "yellow"))
+        style = "yellow" if record.levelno >= logging.WARNING else ""
+        console.print(block(self.format(record), "  ", style))

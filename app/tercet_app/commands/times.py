@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+from tercet_app.plurals import counted
+
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
@@ -14,7 +16,7 @@ def ago(moment: datetime) -> str:
     count, unit = next(
         ((int(seconds // size), unit) for unit, size in _UNITS if seconds >= size), (1, "second")
     )
-    return f"{count} {unit}{'s' * (count != 1)} ago"
+    return f"{counted(count, unit)} ago"
 
 
 def duration(seconds: float) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tercet.client.transport import Token
 from tercet.errors import error
-from tercet_app.commands import terminal
+from tercet_app.commands import amounts, terminal
 from tercet_app.servers import choose_server, located
 
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     about = "a file with the token, read at each request so that it can be renewed (default: TERCET_TOKEN)"
     parser.add_argument("--token-file", type=Path, metavar="FILE", help=about)
     parser.add_argument(
-        "--slots", type=int, metavar="N", help="steps to run at once (default: as an executor)"
+        "--slots", type=amounts.count, metavar="N", help="steps to run at once (default: as an executor)"
     )
 
 
@@ -36,9 +36,7 @@ def run(args: argparse.Namespace) -> int:
             "Put what it prints in TERCET_TOKEN, beside TERCET_URL or --url, or in a --token-file."
         )
         raise error("UNAUTHENTICATED", "There is no token", "token", None, advice)
-    if args.slots is not None and args.slots < 1:
-        raise error("INVALID_PROJECT", "An agent needs a slot", "--slots", args.slots, "Give 1 or more.")
-    logging.basicConfig(format="%(asctime)s %(message)s", handlers=[_Lines()])
+    logging.basicConfig(format="%(asctime)s %(message)s", handlers=[terminal.LogLines()])
     logging.getLogger("tercet").setLevel(settings.log_level.upper())
     url = asyncio.run(located(server, server.address))
     asyncio.run(work(args.project, settings, args.tool, url, token, args.slots))
@@ -60,8 +58,3 @@ def _from_file(path: Path) -> Token:
         return last
 
     return read
-
-
-class _Lines(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        terminal.console.print(terminal.block(self.format(record), "  "))

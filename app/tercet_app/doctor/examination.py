@@ -12,9 +12,10 @@ from tercet.tools.listed import Listed
 from tercet.tools.mcp_servers import Server, read_servers
 from tercet.tools.offers import Listing, named, server_of, unusable
 from tercet_app.doctor import ground
-from tercet_app.doctor.findings import Finding, Status, counted, tried
+from tercet_app.doctor.findings import Finding, Status, tried
 from tercet_app.doctor.mcp_servers import check_mcp_server
 from tercet_app.doctor.tools import check_tools
+from tercet_app.plurals import counted
 
 _MEND = "Correct that file."
 

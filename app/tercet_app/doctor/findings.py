@@ -39,7 +39,3 @@ async def tried(
         )
     except OSError as cause:
         return Finding(link, bad, str(cause), cure)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -18,9 +18,9 @@ from tercet_adapters.sandboxes.choice import Sandboxes
 from tercet_adapters.sandboxes.sandbox import Unavailable
 from tercet_adapters.stores.store import Store
 from tercet_app.connection import connect
-from tercet_app.doctor.findings import counted
 from tercet_app.engines import engine_for
 from tercet_app.home import private_folder
+from tercet_app.plurals import counted
 from tercet_app.servers import choose_server
 from tercet_app.stack import broker
 from tercet_app.stores import store_for

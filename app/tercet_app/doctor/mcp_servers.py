@@ -10,7 +10,8 @@ from tercet.settings import Settings
 from tercet.tools.mcp_servers import Server
 from tercet.tools.offers import Listing
 from tercet_adapters.channels.mcp.link import Link
-from tercet_app.doctor.findings import Finding, counted
+from tercet_app.doctor.findings import Finding
+from tercet_app.plurals import counted
 
 
 async def check_mcp_server(

@@ -8,6 +8,7 @@ from msgspec import Struct
 from tercet.errors import excerpt
 from tercet_app.evaluation.cases import Unsound
 from tercet_app.evaluation.scoring import Result
+from tercet_app.plurals import counted
 
 MOST_SHOWN = 20
 MARKS = ("valid_plan", "right_tools", "right_arguments", "right_refusal")
@@ -59,7 +60,7 @@ class Scores(Struct):
             yield "", ""
 
     def figures(self) -> Iterator[tuple[str, str]]:
-        yield f"{self.file}: {self.goals} goal{'s' * (self.goals != 1)}", "bold"
+        yield f"{self.file}: {counted(self.goals, 'goal')}", "bold"
         for field in ("valid_plans", "right_tools", "right_arguments", "right_refusals"):
             if (share := getattr(self, field)).of:
                 yield f"  {field.replace('_', ' '):17}{share}", ""

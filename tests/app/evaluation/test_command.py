@@ -82,10 +82,10 @@ async def test_the_benchmarks_files_are_read_as_they_are(tmp_path):
     [
         ("c.json", "There is no model to score"),
         ("nope.yaml", "There is no such file"),
-        ("c.json --limit 0", "--limit is out of range"),
+        ("c.json --limit 0", "--limit: give a whole number, 1 or more"),
         ("tools/kit.py", "is not JSON"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, words, told):
     done = tercet("eval", *words.split(), cwd=notes(tmp_path, 1))
-    assert done.returncode == 1 and told in done.stderr
+    assert done.returncode and told in done.stderr
