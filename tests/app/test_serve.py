@@ -4,11 +4,14 @@ import asyncio
 import json
 import os
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
+import httpx
 import pytest
 
+from tests.app.command_line import started
 from tests.support.projects import KIT, ledger, python_tool
 from tests.support.redis_server import leftovers
 from tests.support.servers import TERCET
@@ -222,11 +225,31 @@ async def test_probes_tell_a_broker_that_is_down_from_a_sick_process(project, se
     assert [(await server.http.get(path)).status_code for path in ("/healthz", "/readyz")] == [200, 503]
 
 
+@pytest.mark.parametrize("comes_back", [True, False])
+async def test_in_a_pod_a_server_waits_for_its_broker(project, own_redis, comes_back):
+    own_redis.kill()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def status(path):
+        return httpx.get(f"http://127.0.0.1:{port}{path}", timeout=60, trust_env=False).status_code
+
+    folder, pod = project(redis_url=own_redis.url), {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
+    with started("serve", f"--port={port}", cwd=folder, env=pod) as server:
+        assert "waiting for the broker. Redis at" in server.stderr.readline()
+        assert [status("/healthz"), status("/readyz")] == [200, 503]
+        if comes_back:
+            own_redis.start()
+            assert "Tercet serves" in server.stdout.readline() and status("/readyz") == 200
+        server.terminate()
+        assert server.wait() == 0
+
+
 @pytest.mark.parametrize("workers", ["1", "2"])
 def test_a_server_that_cant_start_says_why(project, workers):
     def complaint(folder):
         ran = subprocess.run(
-            [TERCET, "serve", "--project", folder, "--port", "0", "--workers", workers],
+            [TERCET, "serve", "--project", folder, "--port", "0", "--workers", workers, "--no-wait"],
             capture_output=True,
             text=True,
         )

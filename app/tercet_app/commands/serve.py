@@ -1,8 +1,10 @@
 """Serve the planner, the executor, the evaluator, MCP and the issuer on one port, or only those named."""
 
 import argparse
+import asyncio
 import contextlib
 import os
+import socket
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,6 +19,7 @@ from tercet_app.commands import amounts
 from tercet_app.connection import SERVER_FILE
 from tercet_app.home import private_folder
 from tercet_app.locks import try_lock
+from tercet_app.role import Role
 
 NAMES = (*SERVICES, "mcp", "issuer")
 
@@ -31,11 +34,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--service", action="append", choices=NAMES, help="serve only this one; repeats")
     parser.add_argument("--tools", action="append", metavar="GLOB", help="run only these tools; repeats")
+    parser.add_argument(
+        "--wait",
+        action=argparse.BooleanOptionalAction,
+        default="KUBERNETES_SERVICE_HOST" in os.environ,
+        help="if the broker is down at the start, wait for it, not ready (the default under Kubernetes)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     from tercet_app.http_server import listen
-    from tercet_app.role import Role
     from tercet_app.stack import broker
     from tercet_app.workers import run_workers
 
@@ -59,8 +67,18 @@ def run(args: argparse.Namespace) -> int:
             lines += [f"MCP clients connect to {url}/mcp"] * role.serves_mcp
             print("\n".join(lines) + "\n", end="", flush=True)
 
-        run_workers(replace(role, redis_url=redis.url) if redis else role, listeners, ready)
+        role = replace(role, redis_url=redis.url) if redis else role
+        if not (redis and args.wait) or _waited(role, listeners):
+            run_workers(role, listeners, ready)
     return 0
+
+
+def _waited(role: Role, listeners: list[socket.socket]) -> bool:
+    from tercet_app.observing import set_up_log
+    from tercet_app.waiting import broker_answered
+
+    set_up_log(role.settings)
+    return asyncio.run(broker_answered(role, listeners))
 
 
 def _cli_line(url: str) -> str:
