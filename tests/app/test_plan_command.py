@@ -23,3 +23,17 @@ async def test_a_saved_plan_runs_with_no_model_call(project):
         assert ran.returncode == 0, ran.stderr
     output = json.loads(ran.stdout)
     assert (output["file"].startswith("tercet://files/"), output["on"], len(model.seen)) == (True, 1, 1)
+
+
+async def test_a_rerun_of_a_models_plan_uploads_the_paths_that_it_is_given(project):
+    tool = {
+        "name": "read",
+        "input_schema": {"properties": {"file": {"type": "string", "format": "file"}}},
+        "cli": {"command": ["cat", "${{ input.file }}"], "stdout": "text"},
+    }
+    reply = plan(step("a", "read", input={"file": "${{ input.notes }}"}), that="size(output) > 0")
+    async with ScriptedModel(reply, reply).listening() as model:
+        folder = project(tools=[tool], model=model.settings(), files={"old.txt": "old", "new.txt": "new"})
+        first = await asyncio.to_thread(tercet, "run", "read it", "notes=old.txt", cwd=folder)
+        again = await asyncio.to_thread(tercet, "rerun", "last", "notes=new.txt", cwd=folder)
+    assert (first.stdout, again.stdout) == ("old\n", "new\n"), again.stderr

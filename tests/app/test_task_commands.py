@@ -40,6 +40,7 @@ cli: {command: [cat, "${{ input.file }}"], stdout: text}
 name: all
 steps: [{id: each, tool: ship, for_each: [a, b], input: {what: "item ${{ item }}"}}]
 """,
+    "playbooks/each.yaml": "{name: each, steps: [{id: many, tool: subtask, for_each: [1, 2], input: {playbook: all}}]}",
 }
 project = served_project(FILES)
 
@@ -79,6 +80,20 @@ def test_a_sub_tasks_approval_is_told_too(project):
         assert json.loads(call.communicate()[0]) == ["item a us\n", "item b us\n"]
 
 
+def test_so_is_that_of_each_items_sub_task(project):
+    with started("run", "--playbook", "each", cwd=project) as run:
+        for _ in range(2):
+            _, *words = next(line for line in run.stderr if "tercet approve" in line).split()
+            assert tercet(*words, "--yes", cwd=project).returncode == 0
+        assert json.loads(run.communicate()[0]) == [["item a us\n", "item b us\n"]] * 2
+
+
+@pytest.mark.parametrize("option", ["--again", "--parallel=8"])
+def test_an_option_of_batches_is_refused_without_one(here, option):
+    refused = here("call", "echo", option)
+    assert refused.returncode == 1 and "Add --batch FILE" in refused.stderr
+
+
 def test_ctrl_c_in_watch_leaves_the_task_which_cancel_stops_and_rerun_changes(project, here):
     here("call", "wait", "seconds=600", "-d")
     with started("watch", cwd=project) as watch:
@@ -102,7 +117,8 @@ def test_a_start_that_two_ids_share_is_refused(here, tmp_path):
 
 def test_a_paused_tool_shows_in_the_lists(here):
     assert json.loads(here("breaker", "pause", "files.list", "--json").stdout)[0]["state"] == "paused"
-    assert "files.list\tbuiltin\tbreaker paused\t" in here("tools").stdout
+    here("call", "files.list", "folder=.", "--detach")
+    assert "files.list\tbuiltin\tbreaker paused\t1 waiting for up to " in here("tools").stdout
     assert "paused" not in here("breaker", "reset", "files.list").stdout
     assert "string · default us" in here("tools", "ship").stdout
 
@@ -141,8 +157,10 @@ def test_offline_gives_only_a_result_of_the_same_input(here, tmp_path):
         ("tercet re", "rerun revoke"),
         ("tercet call --json sh", "ship"),
         ("tercet call ship ", "what= region="),
-        ("tercet run --playbook ", "all"),
+        ("tercet run --playbook a", "all"),
         ("tercet tasks --status wa", "waiting"),
+        ("tercet tasks --status=wa", "waiting"),
+        ("tercet run --playbook=", "all each"),
         ("tercet approve --de", "--deny"),
         ("tercet show l", "last"),
     ],

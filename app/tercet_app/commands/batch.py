@@ -19,6 +19,7 @@ from tercet_app.commands.main import FAILED
 from tercet_app.commands.terminal import console, line, note, print_line
 from tercet_app.state import digest, stamp
 
+PARALLEL = 8
 # These say nothing of the row, and every later row would meet them too.
 _FATAL = ("AGENT_UNAVAILABLE", "BROKER_UNAVAILABLE", "BROKER_FULL", "UNAUTHENTICATED", "FORBIDDEN")
 
@@ -73,7 +74,7 @@ def _names(args: argparse.Namespace, tool: ToolEntry, schema: Schema, rows: list
 class _Batch:
     def __init__(self, client: Client, args: argparse.Namespace, schema: Schema, journal: Journal) -> None:
         self._client, self._args, self._schema, self._journal = client, args, schema, journal
-        self._slots = asyncio.Semaphore(args.parallel)
+        self._slots = asyncio.Semaphore(args.parallel or PARALLEL)
         self._ended: Counter[str] = Counter()
         columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
         self._bar = Progress(*columns, console=console, transient=True, disable=not console.is_interactive)

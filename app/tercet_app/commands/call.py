@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     many = parser.add_argument_group("many calls, with --batch")
     about = "call it for each row of a CSV or JSON Lines file; after an interruption, this continues"
     many.add_argument("--batch", type=Path, metavar="FILE", help=about)
-    many.add_argument("--parallel", type=amounts.count, default=8, metavar="N", help="rows at once (8)")
+    many.add_argument("--parallel", type=amounts.count, metavar="N", help="rows at once (8)")
     many.add_argument("--again", action="store_true", help="also run the rows that were sent before")
 
 
@@ -38,6 +38,9 @@ def run(args: argparse.Namespace) -> int:
             raise error(
                 "INVALID_INPUT", f"--{mode} doesn't go with {flag}", flag, None, "Leave one of them out."
             )
+    if not args.batch and (flag := "--again" if args.again else args.parallel and "--parallel"):
+        advice = "Add --batch FILE, or leave it out: a single call always runs afresh."
+        raise error("INVALID_INPUT", f"{flag} is only for a batch", flag, None, advice)
     pairs = inputs.read_pairs(args.pairs)
     if args.offline:
         return offline.recall(args, pairs)

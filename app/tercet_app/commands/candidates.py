@@ -13,6 +13,9 @@ Schemas = dict[str, dict[str, Any]]
 
 
 def candidates(project: Path, before: list[str], current: str) -> Iterable[str]:
+    if current.startswith("--") and "=" in current:
+        option, _, start = current.partition("=")
+        return [f"{option}={word}" for word in candidates(project, [*before, option], start)]
     name = next((word for word in before if word in COMMANDS), None)
     if not name:
         if before[-1:] == ["--project"]:

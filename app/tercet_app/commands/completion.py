@@ -54,5 +54,6 @@ def run(args: argparse.Namespace) -> int:
     with suppress(TercetError, TimeoutError):
         for word in candidates(args.project, before, current):
             if word.startswith(current) and _PLAIN.fullmatch(word):
-                print(word)
+                # bash replaces only what follows the last = or :
+                print(word[len(re.sub(r"[^=:]*$", "", current)) :] if args.shell == "bash" else word)
     return 0

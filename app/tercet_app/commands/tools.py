@@ -1,4 +1,4 @@
-"""List the tools and playbooks that you can run, with each tool's health. Or show how to use one."""
+"""List the tools and playbooks that you can run, with each tool's health and queue. Or show how to use one."""
 
 import argparse
 from typing import Any
@@ -8,11 +8,12 @@ from rich.text import Text
 from tercet.client import Client
 from tercet.errors import error, nearest
 from tercet.tasks import PlaybookEntry
-from tercet.tools.entries import ToolEntry
+from tercet.tools.entries import Queue, ToolEntry
 from tercet.values import as_text
 from tercet_app.commands import reach
 from tercet_app.commands.tables import print_table
 from tercet_app.commands.terminal import block, line, note, out, print_value
+from tercet_app.commands.times import duration
 
 Entry = ToolEntry | PlaybookEntry
 
@@ -27,7 +28,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _tools(client: Client, args: argparse.Namespace) -> int:
-    tools, playbooks = await client.tools(), await client.playbooks()
+    tools, playbooks, queues = await client.tools(), await client.playbooks(), await client.queues()
+    depths = {queue.tool: _depth(queue) for queue in queues}
+
+    def depth(entry: Entry) -> str:
+        return depths.get(entry.name, "") if isinstance(entry, ToolEntry) else ""
+
     entries: list[Entry] = [
         *playbooks,
         *sorted(tools, key=lambda tool: (tool.channel == "builtin", tool.name)),
@@ -40,14 +46,15 @@ async def _tools(client: Client, args: argparse.Namespace) -> int:
             print_value(named[-1])
         else:
             for entry in named:
-                _describe(entry, args)
+                _describe(entry, depth(entry), args)
     elif args.json:
-        print_value({"tools": tools, "playbooks": playbooks})
+        print_value({"tools": tools, "playbooks": playbooks, "queues": queues})
     else:
         rows = [
-            (each.name, _kind(each), _state(each), " ".join(each.description.split())) for each in entries
+            (each.name, _kind(each), _state(each), depth(each), " ".join(each.description.split()))
+            for each in entries
         ]
-        print_table(("NAME", "KIND", "STATE", "DESCRIPTION"), rows, cut="DESCRIPTION")
+        print_table(("NAME", "KIND", "STATE", "QUEUE", "DESCRIPTION"), rows, cut="DESCRIPTION")
         note(f"To see how to use one: {reach.command(args, 'tools', 'NAME')}")
     return 0
 
@@ -64,12 +71,21 @@ def _state(entry: Entry) -> Text:
     return Text("ready", "green")
 
 
-def _describe(entry: Entry, args: argparse.Namespace) -> None:
+def _depth(queue: Queue) -> str:
+    running = [f"{queue.running:,} running"] * bool(queue.running)
+    return ", ".join(
+        running + [f"{queue.waiting:,} waiting for up to {duration(queue.age)}"] * bool(queue.waiting)
+    )
+
+
+def _describe(entry: Entry, depth: str, args: argparse.Namespace) -> None:
     out.print(Text.assemble(line(entry.name, "bold"), " · ", line(_kind(entry)), " · ", _state(entry)))
     out.print(block(entry.description, ""))
     if isinstance(entry, ToolEntry):
         facts = ["safe to repeat" if entry.safe else "never repeated once it may have acted"]
-        facts += ["waits for approval"] * entry.approval + [f"timeout {entry.timeout:g}s"]
+        facts += (
+            ["waits for approval"] * entry.approval + [f"timeout {entry.timeout:g}s"] + [depth] * bool(depth)
+        )
         out.print(line(" · ".join(facts), "dim"))
         for trouble in filter(None, (entry.problem, entry.breaker and entry.breaker.cause)):
             out.print(block(str(trouble), "  ", "red"))
