@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -29,6 +29,7 @@ from tercet_adapters.sandboxes.supervisor.messages import (
     take,
 )
 from tercet_adapters.sandboxes.supervisor.tree import send
+from tercet_adapters.temporary import private_folder
 from tercet_adapters.uninterrupted import to_the_end
 
 _MAIN = (
@@ -38,8 +39,8 @@ _MAIN = (
 
 
 class Supervisor(asyncio.Protocol):
-    def __init__(self, parent: str) -> None:
-        self.folder = tempfile.mkdtemp(dir=parent)
+    def __init__(self) -> None:
+        self.folder = tempfile.mkdtemp(dir=private_folder())
         self.work, self.temp = f"{self.folder}/{WORK}", f"{self.folder}/{TEMP}"
         self.gone: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.ending: asyncio.Future[Ending] | None = None
@@ -47,17 +48,21 @@ class Supervisor(asyncio.Protocol):
         self._groups: set[int] = set()
 
     async def start(self) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            await asyncio.get_running_loop().create_connection(lambda: self, sock=ours)
-            self._process = subprocess.Popen(
-                [sys.executable, "-ISXutf8", "-c", _MAIN, str(Path(__file__).parents[2]), self.folder],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                cwd="/",
-                env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
-                start_new_session=True,  # a signal to the executor's group must leave it to clean up
-            )
+        with ExitStack() as undo:
+            undo.callback(os.rmdir, self.folder)
+            ours, theirs = socket.socketpair()
+            with theirs:
+                await asyncio.get_running_loop().create_connection(lambda: self, sock=ours)
+                undo.callback(self._transport.abort)
+                self._process = subprocess.Popen(
+                    [sys.executable, "-ISXutf8", "-c", _MAIN, str(Path(__file__).parents[2]), self.folder],
+                    stdin=theirs.fileno(),
+                    stdout=subprocess.DEVNULL,
+                    cwd="/",
+                    env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+                    start_new_session=True,  # a signal to the executor's group must leave it to clean up
+                )
+            undo.pop_all()
 
     def run(self, launch: Launch, order: Order, log: Callable[[bytes], None]) -> asyncio.Future[Ending]:
         """The future is set once every process has gone. Its cause is `lost` if the supervisor died."""
@@ -120,11 +125,6 @@ class Supervisors:
         self._all: list[Supervisor] = []
         self._idle: dict[bool, list[Supervisor]] = {False: [], True: []}
 
-    @staticmethod
-    def parent() -> Path:
-        """Holds the working folders of all this user's executors, so that one rule hides them all."""
-        return Path(tempfile.gettempdir(), f"tercet-{os.getuid()}-steps").resolve()
-
     @asynccontextmanager
     async def lent(self, wasi: bool) -> AsyncIterator[Supervisor]:
         """Modules have supervisors of their own, as wasmtime makes a fork slower. Raises Unavailable."""
@@ -149,11 +149,7 @@ class Supervisors:
         return await self._take(wasi)
 
     async def _add(self, wasi: bool) -> None:
-        parent = self.parent()
-        parent.mkdir(0o700, exist_ok=True)
-        if parent.stat().st_uid != os.getuid() or parent.stat().st_mode & 0o077:
-            raise PermissionError(f"{parent} is not private to this user: remove it, or set TMPDIR")
-        supervisor = Supervisor(str(parent))
+        supervisor = Supervisor()
         await supervisor.start()
         self._all.append(supervisor)
         self._idle[wasi].append(supervisor)

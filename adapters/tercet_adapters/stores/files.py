@@ -18,6 +18,7 @@ from tercet.trees import MAX_NAME, TooLarge, Tree, Unfit, is_private
 from tercet.values import field_name
 from tercet_adapters.stores import copying, uris
 from tercet_adapters.stores.store import Record, Store
+from tercet_adapters.temporary import private_path
 from tercet_adapters.uninterrupted import blocking
 
 NOUNS = {"file": "a file", "directory": "a folder"}
@@ -49,7 +50,7 @@ class FileSpace:
     ) -> None:
         """`hold` hears of each file before it is stored, so that none is left for good, whatever dies."""
         self._store, self._hold = store, hold
-        self._roots = roots
+        self._roots, self._own = roots, (store.folder, private_path())
         self._limits = limits
 
     async def locate(self, file: FileField, rights: Rights, field: str = "input") -> Path:
@@ -155,13 +156,14 @@ class FileSpace:
         return path
 
     def _own_inside(self, top: Path) -> Path | None:
-        if self._store.folder.is_relative_to(top):
-            return self._store.folder
+        for own in self._own:
+            if own.is_relative_to(top):
+                return own
         found = (Path(at, name) for at, folders, _ in os.walk(top) for name in folders if is_private([name]))
         return next(found, None)
 
     def _is_own(self, path: Path) -> bool:
-        return is_private(path.parts) or path.is_relative_to(self._store.folder)
+        return is_private(path.parts) or any(map(path.is_relative_to, self._own))
 
     async def _put(self, record: Record, fill: Callable[[Path], Awaitable[None]]) -> str:
         file_id = secrets.token_hex(16)

@@ -10,7 +10,6 @@ import asyncio
 import contextlib
 import hashlib
 import os
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager
@@ -28,6 +27,7 @@ from tercet.settings import GIB, MIB, Limits
 from tercet.trees import Tree
 from tercet_adapters.stores.folder import FolderStore
 from tercet_adapters.stores.store import Record
+from tercet_adapters.temporary import HeldFolder
 from tercet_adapters.uninterrupted import blocking
 
 FORMAT = b"tercet-s3-store 1\n"
@@ -51,7 +51,13 @@ class S3Store:
 
     def __init__(self, url: str, limits: Limits) -> None:
         self._limits = limits
-        self._temporary = tempfile.TemporaryDirectory(prefix="tercet-store-")
+        try:
+            self._temporary = HeldFolder("store")
+        except OSError as cause:
+            detail = f"There is no place for the store's local copies: {cause}"
+            raise error(
+                "INVALID_PROJECT", detail, "TMPDIR", None, "Name a folder that you can write."
+            ) from None
         self._local = FolderStore(Path(self._temporary.name))
         self.folder = self._local.folder
         self._copies: dict[str, tuple[float, int]] = {}  # when each was asked for, oldest first, and its size

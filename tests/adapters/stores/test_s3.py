@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 
 import httpx
@@ -11,9 +12,13 @@ import pytest
 from obstore.store import S3Store as Bucket
 
 from tercet.errors import TercetError
+from tercet.rights import Rights
+from tercet.schemas import FileField
 from tercet.settings import Limits
 from tercet_adapters.stores import s3
 from tercet_adapters.stores.files import FileSpace
+from tercet_adapters.stores.uris import file_id
+from tests.adapters.channels.cli.bench import working_sandboxes
 from tests.app.command_line import write
 from tests.support.programs import conda_program
 from tests.support.waiting import eventually
@@ -108,3 +113,43 @@ def test_a_store_that_cant_be_used_is_refused_at_start(url, monkeypatch):
     with pytest.raises(TercetError, match="Can't use the store") as raised:
         s3.S3Store(url, Limits())
     assert "mistyped-secret" not in repr(raised.value.problem)
+
+
+@pytest.mark.parametrize("sandbox", working_sandboxes())
+async def test_a_tool_that_mounts_the_temporary_folder_sees_only_its_own_copy(
+    project, serve, url, tmp_path, sandbox
+):
+    (temp := tmp_path / "temp").mkdir()
+    (temp / "note.txt").write_text("public\n")
+    script = 'cat "$1"; find "$0" -name "*.txt" ! -name own.txt -exec cat {} +; true'
+    cli = {"command": ["sh", "-c", script, str(temp), "${{ input.file }}"], "stdout": "lines"}
+    schema = {"properties": {"file": {"type": "string", "format": "file"}}}
+    tool = {"name": "look", "input_schema": schema, "cli": cli | {"mounts": [str(temp)], "sandbox": sandbox}}
+    server = serve(project(tools=[tool], store=url), env={"TMPDIR": str(temp)})
+    bobs = await server.http.post("/files?name=b.txt", content=b"bob's\n", headers=server.auth("bob"))
+    assert (await server.http.get(bobs.headers["Location"])).text == "bob's\n"  # which makes a local copy
+    own = await server.client.upload(write(tmp_path, {"own.txt": "own\n"}) / "own.txt")
+    task = await server.finish({"id": "a", "tool": "look", "input": {"file": own}})
+    assert task["output"] == ["own", "public"]
+
+
+async def test_no_root_reaches_another_process_s_copies(url, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    one, other = s3.S3Store(url, Limits()), s3.S3Store(url, Limits())
+    id = file_id(await FileSpace(one, {}, Limits()).keep(write(tmp_path, {"f": "bob's"}) / "f", "bob"))
+    copy = await one.get_file(id, await one.get_record(id))
+    space = FileSpace(other, {"temp": tmp_path}, Limits())
+    for path in (copy, *copy.parents[: len(copy.relative_to(tmp_path).parts)]):
+        file = FileField((), "any", f"tercet://roots/temp/{path.relative_to(tmp_path)}")
+        with pytest.raises(TercetError, match=r"FORBIDDEN.*private data"):
+            await space.locate(file, Rights("ann", ("root:temp",)))
+
+
+async def test_the_copies_of_a_killed_server_go_when_the_next_starts(project, serve, url, tmp_path):
+    (temp := tmp_path / "temp").mkdir()
+    server = serve(project(store=url), env={"TMPDIR": str(temp)})
+    await server.http.get((await server.http.post("/files?name=a.txt", content=b"a")).headers["Location"])
+    server.kill()
+    assert list(temp.rglob("a.txt"))
+    server.restart()
+    assert not list(temp.rglob("a.txt"))

@@ -14,8 +14,8 @@ from tercet.trees import PRIVATE
 from tercet_adapters.cache import cache_folder
 from tercet_adapters.channels.cli.programs import Program
 from tercet_adapters.sandboxes.sandbox import Missing
-from tercet_adapters.sandboxes.supervisors import Supervisors
 from tercet_adapters.sandboxes.view import View, inside, system_paths
+from tercet_adapters.temporary import private_path
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
 _CODE = ("bin", "sbin", "lib", "lib32", "lib64", "libexec")
@@ -26,12 +26,7 @@ class Sight:
         self._project = project
         self._home = Path(os.path.expanduser("~")).resolve()
         self.roots = {name: os.path.realpath(self._place(folder)) for name, folder in settings.roots.items()}
-        private = [
-            project / PRIVATE,
-            Path(self._place(settings.store)),
-            Supervisors.parent(),
-            cache_folder(),
-        ]
+        private = [project / PRIVATE, Path(self._place(settings.store)), private_path(), cache_folder()]
         self._private = [os.path.realpath(path) for path in (*private, secrets_folder(project, settings))]
 
     def view(self, cli: Cli, program: Program, native: bool) -> View:

@@ -12,6 +12,7 @@ from tercet.errors import Failure, FieldError, TercetError, bad_output, exceeded
 from tercet.files import Files
 from tercet.values import MAX_NESTING, decode, deeper_than
 from tercet_adapters.channels.quoting import line
+from tercet_adapters.temporary import private_folder
 from tercet_adapters.uninterrupted import blocking
 
 _GROUPS = {"image": "images", "audio": "audio", "resource": "resources"}
@@ -85,6 +86,6 @@ async def _keep(encoded: str, name: str, call: Call, files: Files) -> str:
         raise bad_output(f"The tool's {name} is not in base64") from None
     if call.log.redactor and call.log.redactor.spans(data.decode(errors="surrogateescape")):
         raise bad_output(f"The tool's {name} holds a secret, so it was not kept")
-    with tempfile.TemporaryDirectory(prefix="tercet-mcp-") as folder:
+    with tempfile.TemporaryDirectory(dir=private_folder()) as folder:
         await blocking((path := Path(folder, name)).write_bytes, data)
         return await files.keep(path, call.rights.owner)

@@ -5,11 +5,14 @@ import os
 import random
 import signal
 import sys
+import tempfile
 import tracemalloc
 from pathlib import Path
 
 import pytest
 
+from tercet_adapters.sandboxes.sandbox import Unavailable
+from tercet_adapters.sandboxes.supervisors import Supervisors
 from tests.adapters.channels.cli.bench import marked, python, sh, until
 
 
@@ -159,3 +162,14 @@ async def test_many_threads_are_one_process(bench):
         "import threading, time\nfor _ in range(30): threading.Thread(target=time.sleep, args=[0.2]).start()"
     )
     assert (await bench.run(python(source), limits={"processes": 2})).output is None
+
+
+async def test_a_supervisor_that_cant_start_leaves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
+    descriptors = len(os.listdir("/dev/fd"))  # noqa: PTH208
+    with pytest.raises(Unavailable, match="gone"):
+        async with Supervisors().lent(wasi=False):
+            pass
+    assert list(tmp_path.glob("*/*")) == []
+    await until(lambda: len(os.listdir("/dev/fd")) <= descriptors)  # noqa: PTH208
