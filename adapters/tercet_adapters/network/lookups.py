@@ -11,6 +11,7 @@ import httpx
 T = TypeVar("T")
 REFRESH = 2.0
 PATIENCE = 0.5  # how long a refresh may hold up calls that could use the last answer
+MOST_NAMES = 1024
 
 
 class NoAnswer(Exception):
@@ -37,7 +38,7 @@ class Lookups(Generic[T]):
 
     async def get(self, key: str) -> tuple[T, ...]:
         """At least one, or httpx.ConnectError. While the source fails, the last answer stands."""
-        name = self._names.get(key) or self._names.setdefault(key, _Name())
+        name = self._names.get(key) or self._add(key)
         now = time.monotonic()
         if now >= name.fresh_until:
             if not name.lookup:
@@ -59,6 +60,15 @@ class Lookups(Generic[T]):
         for lookup in lookups:
             lookup.cancel()
         await asyncio.gather(*lookups, return_exceptions=True)
+
+    def _add(self, key: str) -> _Name[T]:
+        """Instances come and go, so the name that has been out of use the longest makes room."""
+        if len(self._names) >= MOST_NAMES:
+            idle = [each for each, name in self._names.items() if not name.lookup]
+            if idle:
+                del self._names[min(idle, key=lambda each: self._names[each].asked_at)]
+        name = self._names[key] = _Name()
+        return name
 
     async def _look_up(self, key: str, name: _Name[T]) -> None:
         try:

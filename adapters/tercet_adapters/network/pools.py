@@ -20,6 +20,7 @@ from tercet_adapters.network.resolver import Resolver
 IDLE = 1.0  # well under what servers allow (gunicorn 2 s; uvicorn, Node and Apache 5), so that we close first
 PROOF = 0.25  # a connection that stays open this long shows that its server keeps them alive
 CONNECT, CONNECT_BEFORE_NEXT = 10.0, 2.0
+MOST_POOLS = 1024
 HURRY = "tercet.hurry"  # a request's extension: its sender has other places to try
 _SENT = "tercet.sent"
 
@@ -56,6 +57,10 @@ class Pools(httpx.AsyncBaseTransport):
     def _pool(self, url: httpx.URL) -> "_Pool":
         origin = (url.scheme, url.raw_host, url.port)
         if not (pool := self._pools.get(origin)):
+            if len(self._pools) >= MOST_POOLS:
+                self._pools.pop(
+                    next(iter(self._pools))
+                ).close()  # its requests go on, and a next makes a new one
             pool = self._pools[origin] = _Pool(url, self._tls if url.scheme == "https" else None)
         return pool
 
