@@ -1,6 +1,7 @@
 """Where tokens and public keys come from: the project's key, Tercet's issuer, an OIDC provider, or Vault."""
 
 import base64
+import os
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -61,7 +62,8 @@ class Logins:
         secret = login.secret or ""
         if login.secret_file:
             try:
-                secret = (self._folder / Path(login.secret_file).expanduser()).read_text("utf-8-sig")
+                path = os.path.expanduser(login.secret_file)  # noqa: PTH111  (Path's raises for an unknown user)
+                secret = (self._folder / path).read_text("utf-8-sig")
             except (OSError, ValueError) as cause:
                 why = f"{login.secret_file} can't be read ({getattr(cause, 'strerror', 'it is not text')})"
         if not (secret := secret.strip()) or not (secret.isascii() and secret.isprintable()):

@@ -122,3 +122,10 @@ async def test_a_provider_that_is_down_is_spared_and_the_token_at_hand_is_used(t
         assert not caught.value.may_have_acted
     assert "agent:issuer" in str(caught.value)
     assert len(provider.seen) - before == 3
+
+
+@pytest.mark.parametrize("path", ["absent", "~nosuchuser/secret"])
+async def test_a_secret_file_that_cant_be_read_is_named(trust, provider, path):
+    agent = await trust(**provider.auth | {"logins": {"executor": {"secret_file": path}}})
+    with pytest.raises(Failure, match=f"auth.logins.executor has no usable secret: {path} can't be read"):
+        await agent.credentials.token("executor", "billing")
