@@ -36,14 +36,30 @@ async def test_a_missing_program_withdraws_a_tool_from_that_executor_alone(proje
         {"name": "rare", "cli": {"command": ["rare"]}},
         {"name": "backed", "cli": {"command": ["rare"]}, "fallback": "echo"},
     ]
-    lacking = serve(folder := project(tools=tools, breakers={"open_for": 0.5, "open_at_most": 0.5}))
+    lacking = serve(folder := project(tools=tools))
     failed, backed = (
         await lacking.finish({"id": "a", "tool": "rare"}),
         await lacking.finish({"id": "a", "tool": "backed"}),
     )
     assert (failed["error"]["code"], backed["steps"][0]["tool"]) == ("TOOL_UNAVAILABLE", "echo")
     assert "'rare'" in failed["error"]["detail"]
+    assert failed["steps"][0]["attempts"] == 1  # it was left to others first, so a retry would be in vain
+    for _ in range(2):
+        await lacking.finish({"id": "a", "tool": "rare"})
+    assert (await lacking.http.get("/breakers")).json()["breakers"] == []
 
     having = serve(folder, "--service", "executor", env={"PATH": f"{programs}:{os.environ['PATH']}"})
     await eventually(lambda: having.client.tools())
     assert (await lacking.finish({"id": "a", "tool": "rare", "for_each": [0] * 30}))["output"] == [7] * 30
+
+
+async def test_a_step_is_tried_again_if_its_executor_took_it_before_it_knew(stack, tmp_path):
+    (gates := tmp_path / "gates").mkdir()
+    check = ["sh", "-c", 'until [ -e "$0/go" ]; do sleep 0.02; done; false', str(gates)]
+    cli = {"command": ["true"], "healthcheck": check, "mounts": [str(gates)]}
+    server = await stack(tools=[{"name": "ill", "cli": cli}])
+    task_id = await server.start({"id": "a", "tool": "ill"})
+    await server.reach(task_id, "step", status="running")
+    (gates / "go").touch()
+    task = await server.ended(task_id)
+    assert (task["error"]["code"], task["steps"][0]["attempts"]) == ("TOOL_UNAVAILABLE", 2)

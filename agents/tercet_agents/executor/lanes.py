@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from tercet.channels import Channel
-from tercet.engine import Lane
+from tercet.engine import Handler, Lane
 from tercet.flow.decision import tool_queue
 from tercet.rights import matches
 from tercet.tools.builtin import IN_FLOW
 from tercet.tools.catalog import Tool
 from tercet.tools.rehearsal import Rehearsal
 from tercet_agents.executor.jobs import attempt
+from tercet_agents.executor.last_resort import LastResort
 from tercet_agents.rest.services import Services
 
 
@@ -30,12 +31,12 @@ class Executor:
         }
 
     def _lane(self, tool: Tool) -> Lane:
-        handler = partial(attempt, self._services, self._channels[tool.channel], tool)
-        slots = self._slots if tool.channel == "cli" else self._services.settings.in_flight
-        # Where no executor can run a command, one that can't still takes its steps, to say why or to fall back.
-        unfit = partial(self.problem, tool) if tool.channel == "cli" else None
-        if unfit:
-            unfit()  # starts on its packages and its health check
+        handler: Handler = partial(attempt, self._services, self._channels[tool.channel], tool)
+        slots, unfit = self._services.settings.in_flight, None
+        if tool.channel == "cli":
+            self.problem(tool)  # starts on its packages and its health check
+            resort = LastResort(handler, partial(self.problem, tool))
+            handler, slots, unfit = resort.attempt, self._slots, resort.unfit
         return Lane(handler, tool.channel, slots, tool.manifest.concurrency, tool.digest, unfit)
 
     async def rehearse(self, call: Rehearsal) -> None:
