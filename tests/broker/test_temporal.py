@@ -10,6 +10,7 @@ import pytest
 from temporalio.client import Client
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
+from tercet.engine import LONGEST_MEMO
 from tercet.errors import TercetError
 from tercet.project import Project
 from tercet.settings.loading import load_settings
@@ -17,7 +18,7 @@ from tercet_broker.temporal import workflows
 from tercet_broker.temporal.engine import WORKFLOWS
 from tercet_broker.temporal.messages import CONVERTER
 from tests.app.command_line import REPOSITORY
-from tests.broker.node import Gate
+from tests.broker.node import Gate, echo
 from tests.support.projects import KIT, ledger, python_tool
 from tests.support.temporal_server import TemporalServer
 from tests.support.waiting import eventually
@@ -164,3 +165,21 @@ async def test_someones_own_workflow_runs_a_plan_as_its_child(project, serve, te
         )
 
     assert (order("1", "2", "3"), order("0")) == ("The order comes to 150\n", "No quote: CHECKS_FAILED\n")
+
+
+async def test_a_tool_can_come_back_while_its_last_worker_ends_and_that_is_then_forgotten(node):
+    gate = Gate()
+    one = (await node()).serve(safe=gate)
+    task_id = await one.start("safe")
+    await gate.entered.get()
+    assert (await one.serve().serve(safe=echo).finish("safe")).status == "succeeded"
+    gate.open.set()
+    assert (await one.ended(task_id)).status == "succeeded"
+    await eventually(lambda: not one.jobs._activities._leaving)
+
+
+async def test_a_memo_is_measured_in_bytes(node):
+    registry, fitting = (await node()).registry, "é" * (LONGEST_MEMO // 2)
+    for key, text in (("fits", fitting), ("long", fitting + "é")):
+        await registry.memorise(key, text, 60)
+    assert [await registry.recall(key) for key in ("fits", "long")] == [fitting, None]

@@ -55,7 +55,7 @@ class Activities:
         self._connection, self._reader, self._turns = connection, reader, turns
         self._beat = min(HEARTBEAT, lease / 4)
         self._lanes: dict[str, Lane] = {}
-        self._workers: dict[str, Worker] = {}
+        self._stops: dict[str, asyncio.Event] = {}
         self._leaving: set[asyncio.Task[None]] = set()
         self._running: set[asyncio.Task[Outcome]] = set()
         self._pools: dict[str, asyncio.Semaphore] = {}
@@ -63,20 +63,33 @@ class Activities:
 
     def serve(self, lanes: Mapping[str, Lane]) -> None:
         self._lanes |= lanes
-        for queue in self._workers.keys() - lanes.keys():
-            self._leaving.add(asyncio.create_task(self._workers.pop(queue).shutdown()))
-            self._leaving.add(self.polling.pop(queue))
-        for queue in lanes.keys() - self._workers.keys():
+        for queue in self.polling.keys() - lanes.keys():
+            self._stops.pop(queue).set()
+            self._leaving.add(task := self.polling.pop(queue))
+            task.add_done_callback(self._leaving.discard)
+        for queue in lanes.keys() - self.polling.keys():
             self._pools.setdefault(lanes[queue].pool, asyncio.Semaphore(lanes[queue].slots))
-            worker = self._workers[queue] = Worker(
-                self._connection.client,
-                task_queue=self._connection.name(queue),
-                activities=[self._activity],
-                max_concurrent_activities=lanes[queue].slots,
-                max_heartbeat_throttle_interval=timedelta(seconds=self._beat),
-                graceful_shutdown_timeout=_NEVER,  # `drain` stops them
-            )
-            self.polling[queue] = asyncio.create_task(worker.run(), name=f"worker of {queue}")
+            stop = self._stops[queue] = asyncio.Event()
+            self.polling[queue] = asyncio.create_task(self._poll(queue, stop), name=f"worker of {queue}")
+
+    async def _poll(self, queue: str, stop: asyncio.Event) -> None:
+        while not stop.is_set():
+            try:
+                worker = Worker(
+                    self._connection.client,
+                    task_queue=self._connection.name(queue),
+                    activities=[self._activity],
+                    max_concurrent_activities=self._lanes[queue].slots,
+                    max_heartbeat_throttle_interval=timedelta(seconds=self._beat),
+                    graceful_shutdown_timeout=_NEVER,  # `drain` stops them
+                )
+            except RuntimeError:  # a tool has come back, and the SDK still counts its last worker
+                if not self._leaving:
+                    raise
+                await asyncio.sleep(self._beat)
+            else:
+                async with worker:
+                    await stop.wait()
 
     @activity.defn(dynamic=True)
     async def _activity(self, arguments: Sequence[RawValue]) -> str:
@@ -113,8 +126,8 @@ class Activities:
 
     async def drain(self, seconds: float | None, grace: float) -> None:
         self.serve({})
-        if self._leaving:
-            await asyncio.wait(self._leaving, timeout=seconds)
+        if leaving := set(self._leaving):
+            await asyncio.wait(leaving, timeout=seconds)
             for job in self._running:
                 job.cancel()
-            _, self._leaving = await asyncio.wait(self._leaving, timeout=grace)
+            await asyncio.wait(leaving, timeout=grace)

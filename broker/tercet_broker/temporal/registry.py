@@ -67,7 +67,7 @@ class TemporalRegistry:
 
     async def memorise(self, key: str, value: str | None, seconds: float = 0) -> None:
         self._memos.pop(key, None)
-        if value is not None and len(value) <= LONGEST_MEMO:
+        if value is not None and len(value.encode()) <= LONGEST_MEMO:
             self._memos[key] = value, time.time() + seconds
         if len(self._memos) > MEMOS:
             del self._memos[next(iter(self._memos))]
