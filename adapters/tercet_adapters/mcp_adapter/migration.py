@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from typing import Self
 
 from msgspec import Struct
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter, Histogram, Metric
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.parser import text_string_to_metric_families
 
 from tercet.errors import CODES, TercetError
@@ -18,6 +19,12 @@ MOST_METHODS = 1000
 _BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, READY_P95, 0.3, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 _CALLS = Counter("tercet_mcp_calls", "Calls through the MCP adapter.", ["method", "rest", "outcome"])
 _SECONDS = Histogram("tercet_mcp_call_seconds", "How long they took.", ["method"], buckets=_BUCKETS)
+_GAUGES = (
+    ("calls", "calls", "Calls of an MCP method since the server started."),
+    ("success_rate", "success_ratio", "The share of them that succeeded."),
+    ("p95", "p95_seconds", "The 95th percentile of their times."),
+    ("ready", "ready", "Whether the method is ready to switch to its REST call."),
+)
 _seen: set[str] = set()
 
 
@@ -54,10 +61,26 @@ class Row(Struct):
 
 def report(scrapes: Iterable[str], expected: Mapping[str, str]) -> list[Row]:
     """From the `/metrics` of each replica. `expected` has the REST call of methods to list even if never called."""
+    return _rows((family for text in scrapes for family in text_string_to_metric_families(text)), expected)
+
+
+def gauges(counted: Iterable[Metric]) -> list[Metric]:
+    """The report on one server, for its `/metrics`, from what all its workers have counted."""
+    rows, families = _rows(counted, {}), list[Metric]()
+    for field, name, meaning in _GAUGES if rows else ():
+        family = GaugeMetricFamily(f"tercet_migration_{name}", meaning, labels=["method", "rest"])
+        for row in rows:
+            if (value := getattr(row, field)) is not None:
+                family.add_metric([row.method, row.rest], value)
+        families.append(family)
+    return families
+
+
+def _rows(counted: Iterable[Metric], expected: Mapping[str, str]) -> list[Row]:
     rests = dict(expected)
     outcomes: defaultdict[str, Sums[str]] = defaultdict(Sums)
     buckets: defaultdict[str, Sums[float]] = defaultdict(Sums)
-    for family in (family for text in scrapes for family in text_string_to_metric_families(text)):
+    for family in counted:
         for name, labels, value, *_ in family.samples:
             if name == "tercet_mcp_calls_total":
                 rests[labels["method"]] = labels["rest"]

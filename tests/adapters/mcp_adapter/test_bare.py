@@ -3,9 +3,10 @@ import json
 import random
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from tercet.errors import TercetError
-from tercet_adapters.mcp_adapter.migration import report
+from tercet_adapters.mcp_adapter.migration import gauges, report
 from tests.adapters.mcp_adapter.talk import PROJECT, outside
 from tests.app.command_line import tercet
 from tests.support.projects import ledger, python_tool
@@ -151,3 +152,11 @@ tercet_mcp_call_seconds_bucket{{method="m",le="+Inf"}} 1000
 """
     [row] = report([scrape, scrape], {})
     assert (row.calls, row.ready) == (2000, ready)
+    shown = {each.name: each.samples[0] for each in gauges(text_string_to_metric_families(scrape))}
+    assert {name.removeprefix("tercet_migration_"): each.value for name, each in shown.items()} == {
+        "calls": 1000,
+        "success_ratio": row.success_rate,
+        "p95_seconds": pytest.approx(row.p95),
+        "ready": ready,
+    }
+    assert all(each.labels == {"method": "m", "rest": "r"} for each in shown.values())

@@ -176,3 +176,30 @@ async def test_hanging_up_cancels_only_where_the_revision_says_so(stack, version
     else:
         task = await only_task(server)
     assert task.status == ending
+
+
+async def test_a_log_level_that_is_set_during_a_call_outlasts_it(stack, tmp_path):
+    (gates := tmp_path / "gates").mkdir()
+    script = 'echo hello >&2; until [ -e "$0/$1" ]; do sleep 0.02; done'
+    cli = {"command": ["sh", "-c", script, str(gates), "${{ input.until }}"], "mounts": [str(gates)]}
+    talk = Talk(server := await stack(tools=[{"name": "talker", "cli": cli}]))
+    await talk.begin()
+
+    async def logs(until, level=None):
+        talk.heard.clear()
+        call = asyncio.create_task(talk.call("talker", {"until": until}))
+
+        async def running():
+            return (await server.client.list(status="running")).tasks
+
+        [task] = await eventually(running)
+        await server.reach(task.task_id, "log")
+        if level:
+            await talk.ask("logging/setLevel", level=level)
+        (gates / until).touch()
+        await call
+        return [each["params"]["data"] for each in talk.heard]
+
+    assert "hello" in await logs("first", level="error")
+    assert await logs("second", level="info") == []
+    assert "hello" in await logs("third")
