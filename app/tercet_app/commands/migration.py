@@ -3,16 +3,15 @@
 import argparse
 import asyncio
 
+from rich.table import Table
+
 from tercet.client import Client
 from tercet.errors import error
 from tercet.settings.loading import load_settings
 from tercet_adapters.mcp_adapter.bare import Aliases
 from tercet_adapters.mcp_adapter.migration import READY_P95, READY_RATE, Row, report
 from tercet_app.commands import terminal
-from tercet_app.commands.tables import print_table
 from tercet_app.connection import running_server
-
-_HEADING = ("method", "calls", "success", "P95", "ready", "REST call")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +27,9 @@ def run(args: argparse.Namespace) -> int:
     elif not rows:
         terminal.note("No method has been called through the MCP adapter since the server started.")
     else:
-        print_table(_HEADING, [_cells(row) for row in rows], cut="REST call")
+        if not terminal.out.is_terminal:
+            terminal.out.width = 1000  # so that each row stays on one line
+        terminal.out.print(_table(rows), soft_wrap=False)
         terminal.note(
             f"Counted since the server started. Ready is over {READY_RATE:.1%}, and under {READY_P95 * 1000:g} ms."
         )
@@ -55,7 +56,15 @@ async def _rows(args: argparse.Namespace) -> list[Row]:
         ) from None
 
 
-def _cells(row: Row) -> list[str]:
-    rate = "-" if row.success_rate is None else f"{int(row.success_rate * 10_000) / 100:.2f}%"
-    p95 = "-" if row.p95 is None else f"{row.p95 * 1000:,.0f} ms"
-    return [row.method, f"{row.calls:,}", rate, p95, "yes" if row.ready else "no", row.rest]
+def _table(rows: list[Row]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for title in ("method", "calls", "success", "P95", "ready", "REST call"):
+        table.add_column(
+            title, justify="right" if title in ("calls", "success", "P95") else "left", overflow="fold"
+        )
+    for row in rows:
+        rate = "-" if row.success_rate is None else f"{int(row.success_rate * 10_000) / 100:.2f}%"
+        p95 = "-" if row.p95 is None else f"{row.p95 * 1000:,.0f} ms"
+        cells = (row.method, f"{row.calls:,}", rate, p95, "yes" if row.ready else "no", row.rest)
+        table.add_row(*map(terminal.line, cells))
+    return table
