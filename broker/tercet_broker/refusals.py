@@ -1,7 +1,6 @@
 """The refusals that every engine gives."""
 
 from tercet.errors import TercetError, error
-from tercet_broker.locks import lock_name as lock_name
 
 
 def key_reused() -> TercetError:

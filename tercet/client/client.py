@@ -12,7 +12,6 @@ import httpx
 
 from tercet.client.base import LONGEST_WAIT, encoded
 from tercet.client.claims import ClaimCalls
-from tercet.client.files import FILES as FILES
 from tercet.client.files import FileCalls
 from tercet.client.sse import read_events
 from tercet.client.transport import header_text, translated, unavailable

@@ -109,7 +109,7 @@ async def test_an_evaluator_needs_every_pool(project, apart, serve):
         evaluator = serve(apart(folder, first.url, url), "--service", "evaluator")
         await eventually(lambda: "connection refused" in evaluator.log.read_text())
         assert not await ready(evaluator)
-    second = serve(folder, "--service", "executor", "--tools", "note")
+    second = serve(folder, "--service", "executor", "--tools", "!echo")
     second.kill()
     second.url = second.http.base_url = url
     second.restart()

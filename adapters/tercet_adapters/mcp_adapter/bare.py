@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from tercet.errors import TercetError, error, nearest
 from tercet.expressions.template import Template
 from tercet.settings.mcp import Mcp, Method
@@ -46,7 +44,7 @@ def _alias(name: str, method: Method) -> Alias:
     try:
         template = Template(value, frozenset({"params"}), f"mcp.methods.{name}.{key}")
     except TercetError as cause:
-        raise TercetError(replace(cause.problem, code="INVALID_PROJECT")) from None
+        raise cause.recoded("INVALID_PROJECT") from None
     return Alias(offer, template, method.wait, method.timeout)
 
 

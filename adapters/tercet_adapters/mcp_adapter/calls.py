@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import time
 import uuid
 from collections.abc import Awaitable, Callable
@@ -10,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tercet import tasks
-from tercet.engine import no_such_task
 from tercet.errors import Problem, TercetError, error
 from tercet.settings.mcp import Mcp
+from tercet.task_ids import checked_id
 from tercet.tasks import ENDINGS, Task
 from tercet_adapters.mcp_adapter.callers import Caller
 from tercet_adapters.mcp_adapter.offers import Offer
@@ -59,7 +58,7 @@ class Call:
     async def follow(self, task_id: str, seconds: float) -> Task:
         """The task once it has ended, or as it stands after so long."""
         deadline, narrator = time.monotonic() + seconds, self._narrator()
-        task = await self.caller.client.wait(checked(task_id), min(seconds, QUICK if narrator else LOOK))
+        task = await self.caller.client.wait(checked_id(task_id), min(seconds, QUICK if narrator else LOOK))
         if not narrator or (task.status in ENDINGS and self.progress_token is None):
             return await self._wait(task, deadline)
         telling = asyncio.create_task(narrator.tell(self.caller.client.events(task_id)))
@@ -100,13 +99,6 @@ class Call:
 def task_id_for(caller: Caller, key: str) -> str | None:
     """The id that the REST API gives the task of this owner and key."""
     return tasks.task_id_for(caller.owner, key) if caller.owner else None
-
-
-def checked(task_id: Any) -> str:
-    """It goes into a path."""
-    if not (isinstance(task_id, str) and re.fullmatch(r"[0-9a-f-]{36}", task_id)):
-        raise no_such_task(str(task_id))
-    return task_id
 
 
 def problem_of(task: Task) -> Problem:

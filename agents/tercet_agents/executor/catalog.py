@@ -26,12 +26,12 @@ def route(executor: Executor) -> Route:
         await _let_servers_start(services, request.query_params.get("wait_for", name))
         states = [state for state in await services.breakers.states() if state.owner in (None, rights.owner)]
         breakers = {state.name: state for state in sorted(states, key=lambda state: state.state != "limited")}
-        tools, lanes, entries = services.project.tools, executor.lanes(), []
+        tools, entries = services.project.tools, []
         for tool in tools.values() if name is None else [tools[name]] if name in tools else []:
             if rights.allows(tool.scope):
                 entry, queue = ToolEntry.of(tool), tool_queue(tool.name)
-                entry.served = queue in lanes or tool.channel == "remote" or tool.name in IN_FLOW
-                entry.problem = executor.problem(tool) if queue in lanes else None
+                entry.served = executor.runs(tool) or tool.channel == "remote" or tool.name in IN_FLOW
+                entry.problem = executor.problem(tool) if executor.runs(tool) else None
                 entry.healthy = entry.problem is None
                 entry.breaker = breakers.get(queue) or Breaker(name=queue, state="closed")
                 entries.append(entry)

@@ -6,13 +6,15 @@ from functools import partial
 from tercet.channels import Channel
 from tercet.engine import Handler, Lane
 from tercet.flow.decision import tool_queue
-from tercet.rights import matches
 from tercet.tools.builtin import IN_FLOW
 from tercet.tools.catalog import Tool
 from tercet.tools.rehearsal import Rehearsal
+from tercet.tools.selection import Selection
 from tercet_agents.executor.jobs import attempt
 from tercet_agents.executor.last_resort import LastResort
 from tercet_agents.rest.services import Services
+
+FEW = 250  # among more tools, a plain command is got ready when it is first wanted, and not at the start
 
 
 class Executor:
@@ -20,21 +22,22 @@ class Executor:
         self, services: Services, channels: Mapping[str, Channel], globs: Sequence[str], workers: int
     ) -> None:
         """It serves the tools that match `globs`, as one of `workers` processes that share the machine's slots."""
-        self._services, self._channels, self._globs = services, channels, tuple(globs)
+        self._services, self._channels, self._selection = services, channels, Selection(globs)
         self._slots = -(-services.settings.slots_for("cli") // workers)
 
     def lanes(self) -> dict[str, Lane]:
-        return {
-            tool_queue(tool.name): self._lane(tool)
-            for tool in self._services.project.tools.values()
-            if tool.channel in self._channels and tool.name not in IN_FLOW and matches(tool.name, self._globs)
-        }
+        tools = self._services.project.tools.values()
+        return {tool_queue(tool.name): self._lane(tool) for tool in tools if self.runs(tool)}
+
+    def runs(self, tool: Tool) -> bool:
+        return tool.channel in self._channels and tool.name not in IN_FLOW and tool.name in self._selection
 
     def _lane(self, tool: Tool) -> Lane:
         handler: Handler = partial(attempt, self._services, self._channels[tool.channel], tool)
         slots, unfit = self._services.settings.in_flight, None
-        if tool.channel == "cli":
-            self.problem(tool)  # starts on its packages and its health check
+        if cli := tool.manifest.cli:
+            if cli.packages or cli.healthcheck or len(self._services.project.tools) <= FEW:
+                self.problem(tool)  # starts on its packages and its health check
             resort = LastResort(handler, partial(self.problem, tool))
             handler, slots, unfit = resort.attempt, self._slots, resort.unfit
         return Lane(handler, tool.channel, slots, tool.manifest.concurrency, tool.digest, unfit)

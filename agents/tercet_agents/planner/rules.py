@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from tercet.admit import admit
-from tercet.errors import TercetError, error, nearest
+from tercet.errors import invalid_plan, nearest
 from tercet.expressions.expression import Expression
 from tercet.flow.news import Spec
 from tercet.plans import Plan, Step
@@ -37,10 +37,14 @@ def admit_proposed(plan: Plan, spec: Spec, menu: Menu, shown: list[Dish], past: 
     _check_kept(steps, past.acts)
     program = admitted(steps)
     if program.output and not _reads_results(program.output.expressions):
-        raise _wrong("The output comes from no step", "output", None, 'Build it from steps, or leave it "".')
+        raise invalid_plan(
+            "The output comes from no step", "output", None, 'Build it from steps, or leave it "".'
+        )
     for at, (name, test) in enumerate(program.checks[: len(checks)]):
         if isinstance(test, Expression) and not _reads_results([test]):
-            raise _wrong("A check reads no result", f"checks[{at}]", name, "Have it read output or steps.")
+            raise invalid_plan(
+                "A check reads no result", f"checks[{at}]", name, "Have it read output or steps."
+            )
     if doubtful := _doubtful(program, past):
         return admitted([replace(step, approval=_AGAIN) if step.id in doubtful else step for step in steps])
     return program
@@ -59,7 +63,7 @@ def _resolved(step: Step, field: str, spec: Spec, menu: Menu, shown: list[Dish])
     for name in (step.tool, *([step.undo.tool] if step.undo else [])):
         if not menu.allows(spec, name):
             advice = nearest(name, (dish.name for dish in shown))
-            raise _wrong(f"There is no tool '{name[:128]}'", f"{field}.tool", name, advice)
+            raise invalid_plan(f"There is no tool '{name[:128]}'", f"{field}.tool", name, advice)
     if book := menu.books.get(step.tool):
         if b"${{" not in encode(step.input):
             book.input.accept(step.input, f"{field}.input")
@@ -69,7 +73,7 @@ def _resolved(step: Step, field: str, spec: Spec, menu: Menu, shown: list[Dish])
             request = call.input if isinstance(call.input, dict) else {"goal": call.input}
             if b"${{" in encode(request | {"input": None}):  # a tool's words would become a planner's orders
                 advice = "Write it out, and pass data in its 'input'."
-                raise _wrong("A sub-task's request is computed", f"{field}.input", call.input, advice)
+                raise invalid_plan("A sub-task's request is computed", f"{field}.input", call.input, advice)
     return step
 
 
@@ -82,7 +86,7 @@ def _check_kept(steps: list[Step], acts: tuple[Act, ...]) -> None:
             (new.for_each is None) != (old.for_each is None)
         ):
             detail = f"Step '{old.id}' has acted, so it can't be changed or left out"
-            raise _wrong(detail, "steps", old.id, "Keep it exactly as it was; it won't run again.")
+            raise invalid_plan(detail, "steps", old.id, "Keep it exactly as it was; it won't run again.")
 
 
 def _doubtful(program: Program, past: Past) -> set[str]:
@@ -101,7 +105,9 @@ def _doubtful(program: Program, past: Past) -> set[str]:
             alike = same([old.input, old.for_each], [step.input, step.for_each])
             if tools & unsafe and (step.id, step.tool) not in planned and (alike or step.tool != "subtask"):
                 detail = f"Step '{step.id}' would do again what '{old.id}' has done"
-                raise _wrong(detail, node.field, step.id, f"Leave it out, and read steps.{old.id}.output.")
+                raise invalid_plan(
+                    detail, node.field, step.id, f"Leave it out, and read steps.{old.id}.output."
+                )
         if step.tool != "subtask" and (unsafe & used or "subtask" in used):
             doubtful.add(step.id)
     return doubtful
@@ -109,7 +115,3 @@ def _doubtful(program: Program, past: Past) -> set[str]:
 
 def _reads_results(expressions: list[Expression]) -> bool:
     return any(path[0] in ("steps", "output") for each in expressions for path in each.paths)
-
-
-def _wrong(detail: str, field: str, value: object, advice: str) -> TercetError:
-    return error("INVALID_PLAN", detail, field, value, advice)

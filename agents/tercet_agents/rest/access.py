@@ -9,7 +9,7 @@ from tercet.engine import no_such_task
 from tercet.errors import TercetError
 from tercet.flow.history import History
 from tercet.rights import Rights
-from tercet.task_ids import checked_id as checked_id
+from tercet.task_ids import checked_id
 from tercet.tasks import Summary
 from tercet_agents.rest.services import Services
 

@@ -58,6 +58,7 @@ def problem(code: str) -> Any:
 PATH_PARAMETERS = {
     "task_id": {"description": "The task's id.", "example": _ID},
     "step": {"description": "The step's id.", "example": "greet"},
+    "round": {"description": "The round's number, from 1.", "example": "1"},
     "file_id": {
         "description": "What follows `tercet://files/` in a URI, up to the next `/`.",
         "example": _FILE,

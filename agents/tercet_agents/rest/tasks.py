@@ -11,6 +11,7 @@ from tercet.errors import error, nearest
 from tercet.flow.history import History
 from tercet.flow.news import Cancel
 from tercet.rights import Rights
+from tercet.task_ids import checked_id
 from tercet.tasks import ENDINGS, Accepted, Status, Step, StepDetail, Summary, Task, TaskPage
 from tercet_agents.rest import access, approvals, reruns
 from tercet_agents.rest.event_stream import EventStream
@@ -28,8 +29,7 @@ async def get_task(services: Services, request: Request, rights: Rights) -> Resp
     task_id, wait = request.path_params["task_id"], number(request, "wait", 0, 0, MAX_WAIT)
     if wait:
         if not (
-            rights.reaches(await services.tasks.owner(access.checked_id(task_id)))
-            and rights.allows("tasks:read")
+            rights.reaches(await services.tasks.owner(checked_id(task_id))) and rights.allows("tasks:read")
         ):
             await access.read(services, task_id, rights, views.summary, as_approver=True)
         async with services.while_open():

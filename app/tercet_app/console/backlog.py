@@ -1,12 +1,12 @@
 """What is waiting: jobs for each tool, and tasks for a person."""
 
 from fastapi import Request, Response
-from msgspec import Struct
 
 from tercet.flow.decision import tool_queue
 from tercet.rights import Rights
 from tercet.tasks import TaskPage
 from tercet.tools.builtin import IN_FLOW
+from tercet.tools.entries import Queue, QueueList
 from tercet_agents.rest import access
 from tercet_agents.rest.requests import MAX_PAGE, PAGING, number
 from tercet_agents.rest.responses import answer
@@ -14,17 +14,6 @@ from tercet_agents.rest.routes import Route
 from tercet_agents.rest.services import Services
 
 _NO_OWNER = ""  # no subject is empty, so a page for it has only the tasks that wait for approval
-
-
-class Queue(Struct):
-    tool: str
-    waiting: int
-    running: int
-    age: float  # seconds that the oldest has waited
-
-
-class QueueList(Struct):
-    queues: list[Queue]
 
 
 async def list_queues(services: Services, request: Request, rights: Rights) -> Response:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Awaitable, Callable
 
-from tercet.files import Blobs
+from tercet.files import FILE_ID, FILES, Blobs
 from tercet.flow.advance import open_task
 from tercet.flow.decision import Decision
 from tercet.flow.draft import LARGE
@@ -15,9 +15,9 @@ from tercet.values import encode
 from tercet_broker.redis.calls import ENDED, Change, Hold, Move, Queued, Signal, Submit
 from tercet_broker.redis.wire import Wire
 from tercet_broker.shelves import shelf_of
-from tercet_broker.spill import spill
+from tercet_broker.spill import pack_news, spill
 
-_FILE = re.compile(rb"tercet://files/([0-9a-f]{32})")
+_FILE = re.compile(f"{FILES}({FILE_ID})".encode())
 _FILES_A_CALL = 500
 SMALL_TASK = 64 * KIB  # it is loaded whole, and has nothing in the store
 
@@ -82,8 +82,7 @@ class Changes:
         return change
 
     async def news(self, task_id: str, news: News) -> str:
-        text = encode(news)
-        return (await self._spill(task_id, [text]))[0] if len(text) > LARGE else text.decode()
+        return await pack_news(self._spill, task_id, news, LARGE)
 
     async def _spill(self, task_id: str, texts: list[bytes]) -> list[str]:
         """Redis hears first, so that a write which is then refused or lost leaves nothing in the store for good."""

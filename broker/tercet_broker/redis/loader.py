@@ -6,6 +6,7 @@ from typing import TypeVar
 from tercet.files import Blobs
 from tercet.flow.history import History
 from tercet.flow.records import LEASES, Known, Missing, decode, is_state
+from tercet_broker.missing import by_task
 from tercet_broker.redis.calls import Load, Reply
 from tercet_broker.redis.wire import Wire
 from tercet_broker.spill import restore
@@ -60,11 +61,7 @@ class Loader:
         await self._load(copy, names, lenient=False)
 
     async def _load(self, copy: Copy, names: list[str], lenient: bool) -> None:
-        by_task: dict[str, list[str]] = {}
-        for name in dict.fromkeys(names):
-            task_id, _, own = name.rpartition("/")
-            by_task.setdefault(task_id, []).append(own)
-        for other, wanted in by_task.items():
+        for other, wanted in by_task(names).items():
             leases = LEASES in wanted
             while wanted:
                 call = Load(other or copy.task_id, wanted[:PAGE], not (other or copy.state), leases)

@@ -4,14 +4,12 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
-from msgspec import json
-
 from tercet import metrics
 from tercet.files import Blobs
 from tercet.flow.advance import advance
 from tercet.flow.decision import Decision
 from tercet.flow.draft import BATCH
-from tercet.flow.news import Abort, AnyNews, News, Outcome
+from tercet.flow.news import Abort, News, Outcome
 from tercet.flow.records import Missing
 from tercet.settings import Limits
 from tercet_broker.faults import is_passing, stuck
@@ -21,10 +19,9 @@ from tercet_broker.redis.calls import ENDED, Commit, Reply
 from tercet_broker.redis.claims import Held
 from tercet_broker.redis.loader import Copy, Gone, Loader, Moved
 from tercet_broker.redis.wire import Wire
-from tercet_broker.spill import restore
+from tercet_broker.spill import unpack_news
 
 log = logging.getLogger("tercet.broker")
-_decode_news = json.Decoder(AnyNews).decode
 Group = list[tuple[Held, Outcome]]
 
 
@@ -95,10 +92,7 @@ class Settler:
         copy = held.copy
         call = Commit(copy.task_id, [held.job.name], [held.lease], drained=len(texts))
         try:
-            restored = await restore(
-                self._blobs, copy.task_id, {str(at): text for at, text in enumerate(texts)}
-            )
-            decision = await self._decide(copy, [_decode_news(text) for text in restored.values()])
+            decision = await self._decide(copy, await unpack_news(self._blobs, copy.task_id, texts))
         except (Moved, Gone):
             decision = None
         except Exception as cause:

@@ -15,8 +15,10 @@ from tercet.flow.history import History
 from tercet.flow.news import News, Spec, Submitted
 from tercet.flow.records import Missing
 from tercet.settings import Limits
+from tercet.task_ids import TASK_ID
 from tercet.tasks import ENDINGS, Event, Status
 from tercet_broker import refusals
+from tercet_broker.locks import lock_name
 from tercet_broker.redis import changes
 from tercet_broker.redis.cache import Cache
 from tercet_broker.redis.calls import (
@@ -88,7 +90,7 @@ class RedisTasks:
             raise TercetError(Problem.of("BROKER_FULL", detail), retry_after=10)
         call, decision = await self._changes.submission(task, fingerprint, kind)
         assert call.change
-        call.max_live, call.locks = self._limits.live_tasks, list(map(refusals.lock_name, locks))
+        call.max_live, call.locks = self._limits.live_tasks, list(map(lock_name, locks))
         self._monitor.wrote(4096 + decision.head.stored)
         reply = await self._twice(call, changes.weight(call.change), changes.queues(call.change))
         receipt = self._receipt(reply, locks)
@@ -121,7 +123,7 @@ class RedisTasks:
         return None
 
     async def lock(self, task_id: str, locks: Sequence[str]) -> None:
-        self._receipt(await self._wire.insist(Lock(task_id, list(map(refusals.lock_name, locks)))), locks)
+        self._receipt(await self._wire.insist(Lock(task_id, list(map(lock_name, locks)))), locks)
 
     async def meter(self, task_ids: Sequence[str], tokens: int = 0) -> list[int]:
         return (await self._wire.insist(Meter(list(task_ids), tokens))).totals
@@ -212,6 +214,6 @@ async def _woken(wake: asyncio.Event) -> None:
 
 
 def _position(cursor: str) -> tuple[int, str]:
-    if not (parts := re.fullmatch(r"([0-9]{1,17})\.([0-9a-f-]{36})", cursor)):
+    if not (parts := re.fullmatch(rf"([0-9]{{1,17}})\.({TASK_ID})", cursor)):
         raise refusals.bad_cursor(cursor)
     return int(parts[1]), parts[2]

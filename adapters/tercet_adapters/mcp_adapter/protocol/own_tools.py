@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from tercet.errors import error
 from tercet.shapes import Shape, parse
-from tercet_adapters.mcp_adapter.calls import checked
+from tercet.task_ids import checked_id
 from tercet_adapters.mcp_adapter.protocol import results
 from tercet_adapters.mcp_adapter.protocol.results import Context
 from tercet_adapters.mcp_adapter.rpc import Json
@@ -37,7 +37,7 @@ async def _get(context: Context, asked: Awaited) -> Json:
 
 async def _cancel(context: Context, asked: Named) -> Json:
     call = context.lifespan_context
-    await call.caller.client.cancel(checked(asked.task_id))
+    await call.caller.client.cancel(checked_id(asked.task_id))
     task = await call.follow(asked.task_id, call.settings.wait)
     return results.plain({"task_id": task.task_id, "status": task.status})
 

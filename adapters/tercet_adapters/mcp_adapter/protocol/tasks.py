@@ -9,8 +9,9 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import Field
 
 from tercet.errors import TercetError, error
+from tercet.task_ids import checked_id
 from tercet.tasks import ENDINGS, Summary, Task
-from tercet_adapters.mcp_adapter.calls import checked, standing
+from tercet_adapters.mcp_adapter.calls import standing
 from tercet_adapters.mcp_adapter.protocol import results
 from tercet_adapters.mcp_adapter.protocol.results import Context
 from tercet_adapters.mcp_adapter.rpc import METHOD_NOT_FOUND, Json
@@ -65,7 +66,7 @@ def _is_first(context: Context) -> bool:
 
 def _named(context: Context) -> tuple[bool, str]:
     first = _is_first(context)
-    return first, checked(Named.model_validate(context.params or {}).task_id)
+    return first, checked_id(Named.model_validate(context.params or {}).task_id)
 
 
 async def get_task(context: Context, params: Any) -> Json:
