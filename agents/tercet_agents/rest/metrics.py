@@ -29,10 +29,14 @@ class _Given(Collector):
 
 
 def counted() -> bytes:
-    """By every worker of this server. It blocks."""
-    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
-        return generate_latest(REGISTRY)
-    return generate_latest(MultiProcessCollector(CollectorRegistry()))  # type: ignore[no-untyped-call]
+    """By every worker of this server, with the migration report that follows from it. It blocks."""
+    from tercet_adapters.mcp_adapter import migration  # most processes serve no MCP
+
+    source: Collector = REGISTRY
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        source = MultiProcessCollector(CollectorRegistry())  # type: ignore[no-untyped-call]
+    families = list(source.collect())
+    return generate_latest(_Given([*families, *migration.gauges(families)]))
 
 
 def _gauge(name: str, meaning: str, labels: list[str], samples: Iterable[tuple[list[str], float]]) -> Metric:

@@ -123,8 +123,10 @@ async def test_no_message_is_an_internal_error(stack):
         assert response.status_code < 500 and "INTERNAL" not in response.text, message
 
 
-async def test_the_migration_report(project, serve):
-    server = serve(project(**PROJECT, mcp={"methods": METHODS}))
+@pytest.mark.parametrize("workers", ["1", "2"])
+async def test_the_migration_report(project, serve, workers):
+    server = serve(project(**PROJECT, mcp={"methods": METHODS}), "--workers", workers)
+    server.http.headers["Connection"] = "close"  # so that the calls spread over the workers
     for method, params in [("hello", {"who": "a"})] * 3 + [("hello", {}), ("fail", {}), ("no such", {})]:
         await ask(server, method, params)
     shown = await asyncio.to_thread(tercet, "migration", "--json", cwd=server.folder)
@@ -137,6 +139,19 @@ async def test_the_migration_report(project, serve):
     ]
     table = (await asyncio.to_thread(tercet, "migration", server.url, cwd=server.folder)).stdout
     assert "75.00%" in table and 'POST /agents/planner/run {"playbook": "greet"}' in table
+    del rows["unused"], rows["start"], rows["hurry"], rows["result"]
+    fields = {"calls": "calls", "success_ratio": "success_rate", "p95_seconds": "p95", "ready": "ready"}
+    families = text_string_to_metric_families((await server.http.get("/metrics")).text)
+    assert {
+        (each.name.removeprefix("tercet_migration_"), each.labels["method"], each.labels["rest"]): each.value
+        for family in families
+        for each in family.samples
+        if each.name.startswith("tercet_migration_")
+    } == {
+        (name, method, row["rest"]): row[field]
+        for method, row in rows.items()
+        for name, field in fields.items()
+    }
 
 
 @pytest.mark.parametrize(
