@@ -6,7 +6,7 @@ from tercet.errors import FieldError, Problem
 from tercet.flow import attempts, budget, clock, endings, reuse, rounds, steps, undo
 from tercet.flow.decision import PLANNER, Decision
 from tercet.flow.draft import BATCH, Draft, Place, place_of
-from tercet.flow.news import Abort, Answered, Cancel, Granted, Halted, News, Outcome, Submitted
+from tercet.flow.news import Abort, Answered, Attempt, Cancel, Granted, Halted, News, Outcome, Submitted
 from tercet.flow.records import Head, Known, Missing, each, empty_state
 from tercet.settings import Limits
 from tercet.tasks import Status
@@ -62,6 +62,8 @@ def _take(draft: Draft, news: News) -> None:
             rounds.on_outcome(draft, news)
         elif news.job[0].isdigit():
             _take_outcome(draft, news)
+        elif isinstance(news, Attempt) and news.usage:  # a planner's or a judge's, which a halt cut short
+            budget.spend(draft, news.usage)
         elif news.job == clock.DEADLINE and clock.is_up(draft):
             seconds = clock.timeout(draft)
             cure = FieldError("constraints.timeout", seconds, "Raise it, or give the task less to do.")

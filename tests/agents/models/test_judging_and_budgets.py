@@ -2,8 +2,10 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.downstream import answer
-from tests.support.model import Says, ScriptedModel, plan, step
+from tests.support.model import HANG, Says, ScriptedModel, plan, step
 from tests.support.waiting import eventually
 
 ECHO, POLITE = {"id": "a", "tool": "echo", "input": "Dear Ann"}, [{"judge": "It is polite"}]
@@ -40,6 +42,17 @@ async def test_a_judge_that_is_away_passes_nothing_and_the_task_can_be_judged_la
     assert (task["error"]["code"], task["output"]) == ("AGENT_UNAVAILABLE", "Dear Ann")
     again = await server.ended((await server.client.evaluate(task["task_id"])).task_id)
     assert again["verdict"]["checks"][0]["observed"] == {"reason": "it says so", "steps": ["a"]}
+
+
+@pytest.mark.parametrize("agent", ["judge", "planner"])
+async def test_tokens_count_although_the_task_is_cancelled(planned, agent):
+    server = await planned(ruling(True, "a"), HANG)  # to the planner, that is a reply to mend
+    checks = [*POLITE, {"judge": "It is short"}]
+    task_id = await (server.start(ECHO, checks=checks) if agent == "judge" else server.ask())
+    await eventually(lambda: len(server.model.seen) == 2)
+    await server.client.cancel(task_id)
+    task = await server.ended(task_id)
+    assert (task["status"], task["usage"]["tokens"]) == ("cancelled", 100)
 
 
 async def test_with_no_model_a_rubric_fails_and_there_is_no_model_tool(stack):
