@@ -28,22 +28,27 @@ class HeldFolder(tempfile.TemporaryDirectory[str]):
 
     def __init__(self, purpose: str) -> None:
         """Raises OSError."""
-        turn = _lock(parent := private_folder())  # or one that is just being made would look abandoned
+        turn = _lock(parent := private_folder(), fcntl.LOCK_EX)  # or a new one would look abandoned
         try:
             for other in parent.glob(f"{_HELD}*"):
                 with suppress(OSError):
-                    os.close(_lock(other, fcntl.LOCK_NB))
+                    os.close(_lock(other, fcntl.LOCK_EX | fcntl.LOCK_NB))
                     shutil.rmtree(other)
             super().__init__(prefix=f"{_HELD}{purpose}-", dir=parent)
-            weakref.finalize(self, os.close, _lock(Path(self.name)))
+            weakref.finalize(self, os.close, hold(self.name))
         finally:
             os.close(turn)
 
 
-def _lock(folder: Path, flags: int = 0) -> int:
+def hold(folder: str) -> int:
+    """Keep a HeldFolder until the descriptor is closed, or this process ends."""
+    return _lock(folder, fcntl.LOCK_SH)
+
+
+def _lock(folder: Path | str, flags: int) -> int:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | flags)
+        fcntl.flock(descriptor, flags)
     except OSError:
         os.close(descriptor)
         raise

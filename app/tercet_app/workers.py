@@ -9,7 +9,6 @@ import os
 import signal
 import socket
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
@@ -20,6 +19,7 @@ import uvloop
 from tercet.errors import TercetError
 from tercet.redaction import server_log
 from tercet.redaction.forms import PASSWORD, spellings
+from tercet_adapters.temporary import HeldFolder, hold
 from tercet_app.http_server import serving
 from tercet_app.observing import set_up_log
 from tercet_app.role import Role
@@ -32,7 +32,7 @@ def run_workers(role: Role, listeners: list[socket.socket], ready: Callable[[], 
     if len(listeners) == 1:
         _work(role, listeners[0], ready, _STOPS)
     else:
-        with tempfile.TemporaryDirectory(prefix="tercet-metrics-") as folder:
+        with HeldFolder("metrics") as folder:
             # The workers count there, so that any can report for all.
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
             _supervise(role, listeners, ready)
@@ -66,6 +66,7 @@ def _work(
         for number in stops:
             loop.add_signal_handler(number, on_stop)
         if parent := multiprocessing.parent_process():
+            hold(os.environ["PROMETHEUS_MULTIPROC_DIR"])  # it goes on counting if the parent is killed
             loop.add_reader(parent.sentinel, on_orphaned, parent.sentinel)
         async with serving(role, listener, role.settings.drain):
             gc.freeze()  # collections then skip all that start-up made

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tercet_adapters.temporary import HeldFolder, private_folder
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -23,3 +24,15 @@ def test_a_folder_that_others_can_read_is_refused():
     private_folder().chmod(0o755)
     with pytest.raises(PermissionError, match="not private"):
         HeldFolder("store")
+
+
+async def test_a_killed_server_s_counts_go_when_the_next_starts(project, serve, tmp_path):
+    server = serve(project(), "--workers", "2", env={"TMPDIR": str(tmp_path)})
+    [counts] = private_folder().glob("held-metrics-*")
+    server.kill()
+
+    def is_removed():  # once the workers have ended too
+        HeldFolder("next").cleanup()
+        return not counts.exists()
+
+    await eventually(is_removed)
