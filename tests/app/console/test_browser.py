@@ -1,10 +1,12 @@
 """The console in a real Chromium, used as a person would."""
 
+import asyncio
 import re
 
 import pytest
 from playwright.async_api import expect
 
+from tests.support.model import Says, ScriptedModel, plan, step
 from tests.support.projects import KIT, python_tool
 
 pytestmark = pytest.mark.heavy
@@ -84,7 +86,7 @@ async def test_submit_approve_watch_cancel_and_rerun(stack, visit, tmp_path):
     await reaches(page, "running")
     (server.folder / "go").touch()
     await reaches(page, "succeeded")
-    await expect(page.locator(".checks").first).to_contain_text("two files")
+    await expect(page.get_by_label("Verdict")).to_contain_text("two files")
 
 
 async def test_what_users_and_tools_wrote_stays_text(stack, visit):
@@ -95,7 +97,7 @@ async def test_what_users_and_tools_wrote_stays_text(stack, visit):
         "description": MARKUP,
         "cli": {"command": command, "stdout": "text", "files": {"all": "out/*"}},
     }
-    step = {
+    say = {
         "id": "say",
         "tool": "say",
         "input": {"text": "${{ input.text }}"},
@@ -104,7 +106,7 @@ async def test_what_users_and_tools_wrote_stays_text(stack, visit):
     book = {
         "name": "say",
         "goals": ["say {text}"],
-        "steps": [step],
+        "steps": [say],
         "checks": [{"name": MARKUP, "that": "output == ''"}],
     }
     page = await visit(await stack(tools=[tool], playbooks=[book]), "/run")
@@ -116,13 +118,17 @@ async def test_what_users_and_tools_wrote_stays_text(stack, visit):
         assert await page.locator("#planted, main img, main script, iframe, object").count() == 0
 
     await page.get_by_label("Goal").fill(f"say {MARKUP}\u202e")
-    await page.keyboard.press("Enter")
+    await button(page, "Show what would run").click()
+    await shows(".preview .aside")
+    await page.get_by_label("Goal").press("Enter")
     await shows(".approval p")
     await expect(page.locator(".approval pre")).to_contain_text("\\u202e")
     await button(page, "Approve").click()
     await reaches(page, "failed")
-    for selector in ("h1", ".value", ".log", ".file", ".observed", "[role=alert]"):
+    for selector in ("h1", ".value", ".log", ".file", ".aside", "[role=alert]"):
         await shows(selector)
+    await expect(page.get_by_label("Command").locator("pre")).to_contain_text(f"sh '{MARKUP}")
+    await expect(page.locator(".log")).to_have_text(f"{MARKUP}\\u202e")
     drawing = page.get_by_role("img", name="a.svg")
     assert await drawing.evaluate("it => [...it.getContext('2d').getImageData(4, 4, 1, 1).data]") == [
         255,
@@ -202,3 +208,56 @@ async def test_an_approver_signs_in_by_hand_and_denies(stack, visit):
     await expect(page.get_by_label("Token")).to_be_visible()
     await page.reload()
     await expect(page.get_by_label("Token")).to_be_visible()
+
+
+async def test_each_round_shows_its_own_steps_values_and_verdict(stack, visit):
+    enough, planned = "steps.count.output.rows > 10", asyncio.Event()
+    script = (
+        plan(step("fetch", "fail", {"kind": "overloaded"})),
+        plan(step("count", input={"rows": 3, MARKUP: MARKUP}), that=enough),
+        Says(plan(step("count", input={"rows": 12}), that=enough), after=planned),
+    )
+    async with ScriptedModel(*script).listening() as model:
+        server = await stack(tools=[python_tool("fail", idempotent=True)], files=KIT, model=model.settings())
+        page = await visit(server, "/run")
+        await page.get_by_label("Goal").fill("count the rows")
+        await button(page, "Run").click()
+        tab, panel = page.get_by_label("Rounds").get_by_role("link"), page.locator(".panel")
+        await expect(tab).to_have_count(3)
+        await expect(page.get_by_text("No plan yet")).to_be_visible()
+
+        await tab.nth(1).click()
+        await expect(page.get_by_label("Verdict")).to_contain_text("rows = 3")
+        planned.set()
+        await reaches(page, "succeeded")
+    await expect(panel.get_by_label("Output").locator(".key")).to_have_text(['"rows"', f'"{MARKUP}"'])
+    await expect(page.get_by_role("alert")).to_contain_text("CHECKS_FAILED")
+    assert await page.locator("#planted").count() == 0
+
+    await tab.first.click()
+    await expect(panel.get_by_label("Input")).to_contain_text("overloaded")
+    await expect(panel.get_by_label("Attempts").locator("li")).to_contain_text(
+        ["Attempt 1 failed, to be tried again", "Attempt 2 failed, to be tried again", "Attempt 3 failed"]
+    )
+    await tab.last.click()
+    await expect(page.get_by_label("Verdict")).to_contain_text("rows = 12")
+    await expect(page.get_by_role("alert")).to_have_count(0)
+
+
+async def test_a_long_plan_opens_at_its_failure_and_outlasts_an_outage(stack, visit):
+    server = await stack(tools=[python_tool("fail")], files=KIT)
+    chain = [{"id": f"s{n}", "tool": "echo", "needs": [f"s{n - 1}"] if n else []} for n in range(50)]
+    task = await server.finish(*chain, {"id": "last", "tool": "fail", "needs": ["s49"]})
+    page = await visit(server, f"/tasks/{task['task_id']}")
+    await page.set_viewport_size({"width": 1000, "height": 1000})
+    for shape in (".node", ".lane"):
+        await expect(page.locator(shape, has_text="last")).to_be_in_viewport()
+
+    await page.get_by_role("link", name="Tasks").click()
+    await expect(page.locator("tbody tr")).to_have_count(1)
+    await page.context.set_offline(True)
+    await expect(page.get_by_role("alert")).to_contain_text("keeps trying, and shows what it last knew")
+    await expect(page.get_by_role("alert").locator("code").first).to_have_text("tercet serve")
+    await expect(page.locator("tbody tr")).to_have_count(1)
+    await page.context.set_offline(False)
+    await expect(page.get_by_role("alert")).to_have_count(0)

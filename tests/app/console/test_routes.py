@@ -33,6 +33,17 @@ def test_every_import_is_a_file_of_the_console_and_every_script_is_imported():
     assert imported == {script.resolve() for script in scripts - {STATIC / "main.js"}}
 
 
+def test_every_style_sheet_is_linked_and_every_class_and_export_is_used():
+    scripts = "".join(path.read_text() for path in STATIC.rglob("*.js"))
+    imports = " ".join(re.findall(r"^import .*|session\.\w+", scripts, re.MULTILINE))
+    exports = re.findall(r"^export (?:async )?\w+ (\w+)", scripts, re.MULTILINE)
+    assert not set(exports) - set(re.findall(r"\w+", imports))
+    named = set(re.findall(r"\w+", " ".join(re.findall(r'"[\w. ]+"', scripts))))
+    for sheet in STATIC.rglob("*.css"):
+        assert f"console/styles/{sheet.name}" in (STATIC / "index.html").read_text()
+        assert not set(re.findall(r"\.([a-z]+)", sheet.read_text())) - named
+
+
 async def test_queues_are_those_of_the_tools_that_the_caller_may_use(stack):
     server = await stack(tools=[{"name": "far", "remote": {}}, {"name": "other", "remote": {}}])
     await server.start({"id": "a", "tool": "far"}, {"id": "b", "tool": "far"})

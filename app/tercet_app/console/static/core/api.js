@@ -7,7 +7,7 @@ const unanswered = new Map(); // the idempotency keys of submissions that may ha
 export const problem = (code, detail, suggestion, retryable = false) =>
   ({ code, detail, retryable, errors: [{ suggestion }] });
 
-export function search(query) {
+export function search(query = {}) {
   const text = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
   return text && `?${text}`;
 }
@@ -16,7 +16,7 @@ export const taskPath = (id, step) =>
   `tasks/${encodeURIComponent(id)}${step ? `/steps/${encodeURIComponent(step)}` : ""}`;
 
 function unreachable() {
-  throw problem("AGENT_UNAVAILABLE", "The server doesn't answer", "Check that it is still running.", true);
+  throw problem("AGENT_UNAVAILABLE", "The server doesn't answer", "Check that `tercet serve` or `tercet console` is still running.", true);
 }
 
 export async function request(path, { headers, ...options } = {}) {
@@ -34,8 +34,9 @@ export async function request(path, { headers, ...options } = {}) {
 }
 
 export const call = async (path, options) => parse(await (await request(path, options)).text().catch(unreachable));
-export const get = (path, query = {}) => call(path + search(query));
+export const get = (path, query) => call(path + search(query));
 export const post = (path, body, headers) => call(path, { method: "POST", body: JSON.stringify(body), headers });
+export const catalog = async () => (await get("agents/executor/tools")).tools;
 
 /** Start a task, and go to it. Sending the same again after a lost answer starts no second one. */
 export async function submit(path, body) {

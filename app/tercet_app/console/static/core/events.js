@@ -1,6 +1,6 @@
 // Follows a task's server-sent events. EventSource can't send a token.
 import { request, taskPath } from "./api.js";
-import { pause } from "./screen.js";
+import { pause } from "./pause.js";
 
 /** A hidden tab lets go of its stream, since a browser has only six connections to a server. */
 export async function follow(id, signal, onevent) {

@@ -18,6 +18,9 @@ export function duration(seconds) {
 /** Until now, if it has no end. */
 export const between = (start, end) => duration(((end ? Date.parse(end) : Date.now()) - Date.parse(start)) / 1000);
 
+/** Of a step or an item that ran to its end here. */
+export const took = ({ started_at, ended_at, kept }) => started_at && ended_at && !kept && between(started_at, ended_at);
+
 export function ago(time) {
   const seconds = (Date.now() - Date.parse(time)) / 1000;
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= size) ?? [];

@@ -14,3 +14,8 @@ const revive = (_, value, { source } = {}) =>
 export const parse = (text) => JSON.parse(text, /(?:^|[:,[\s])-?(?:\d{16}|\d+\.0+\b|[\d.]+e)/i.test(text) ? revive : undefined);
 
 export const pretty = (value) => JSON.stringify(value, null, 2);
+
+export function brief(data) {
+  const text = JSON.stringify(data ?? null);
+  return text.length > 200 ? `${text.slice(0, 200)}…` : text;
+}

@@ -1,5 +1,6 @@
 // One visit to a view: it draws into an element, and keeps itself fresh until it is closed.
 import { render } from "./dom.js";
+import { pause } from "./pause.js";
 
 const SOONEST = 150; // milliseconds between two loads, however many events come
 
@@ -52,5 +53,3 @@ export class Screen {
     }
   }
 }
-
-export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));

@@ -1,5 +1,5 @@
 // Who is signed in. The token is kept for as long as its tab; a new tab asks the open ones for it.
-import { pause } from "./screen.js";
+import { pause } from "./pause.js";
 
 const KEY = "tercet.1.token";
 const tabs = new BroadcastChannel(KEY);
@@ -47,20 +47,4 @@ export function forget(problem) {
   sessionStorage.removeItem(KEY);
   refusal = problem;
   changed?.();
-}
-
-/** Only to choose what to offer: the server decides. A static key has none. */
-export function claims() {
-  try {
-    const bytes = atob(token().split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
-    return JSON.parse(new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0))));
-  } catch {
-    return {};
-  }
-}
-
-export function may(scope) {
-  const held = claims().scope;
-  const covers = (glob) => glob === scope || (/[*?[]/.test(glob) && scope.startsWith(glob.split(/[*?[]/)[0]));
-  return typeof held !== "string" || held.split(" ").some(covers);
 }

@@ -1,6 +1,6 @@
-// A form that sends one request at a time and shows what went wrong, and a dialog that holds one.
-import { h, part, render } from "../core/dom.js";
-import { problemBox } from "./labels.js";
+// A form that sends one request at a time and shows what went wrong.
+import { h, part } from "../core/dom.js";
+import { problemBox } from "./problems.js";
 
 /** `send(fields, choice)` gets the form's elements and the pressed button's value. What it returns is shown. */
 export const form = (key, body, buttons, send) =>
@@ -20,18 +20,5 @@ export const form = (key, body, buttons, send) =>
       draw();
     }
     return () =>
-      h("form", { onsubmit, "aria-busy": String(Boolean(isBusy)) }, body, problemBox(failure), h("div.line", buttons), result);
+      h("form", { onsubmit, "aria-busy": String(Boolean(isBusy)) }, body, problemBox(failure), h("div.line.wrap", buttons), result);
   });
-
-export const field = (name, control, hint) => h("label.field", h("span.name", name), control, hint && h("small", hint));
-
-export function ask(heading, body, button, send) {
-  const dialog = document.body.appendChild(document.createElement("dialog"));
-  const close = () => dialog.close();
-  dialog.ariaLabel = heading;
-  dialog.onclose = () => dialog.remove();
-  addEventListener("hashchange", close, { once: true });
-  const buttons = [button, h("button", { type: "button", onclick: close }, "Back")];
-  render(dialog, [h("h2", heading), form(heading, body, buttons, (fields) => send(fields).then(close))]);
-  queueMicrotask(() => dialog.showModal()); // once the form is there to take the focus
-}

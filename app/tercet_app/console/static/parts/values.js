@@ -2,26 +2,31 @@
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { pretty } from "../core/json.js";
-import { save } from "./saving.js";
+import { save } from "../core/saving.js";
 
 const LONGEST = 20_000; // characters
+const KEY = /(?<=\n +)("(?:[^"\\\n]|\\.)*")(?=: )/;
+const COLUMNS = /\S {3,}\S/; // such a text is a table, which wrapping would break
 
-/** `name` is what it is saved as. With `whole`, nothing is held back or scrolled out of sight. */
-export function value(data, name, whole = false) {
-  const isText = typeof data === "string";
-  const text = isText ? data : pretty(data ?? null);
-  const isCut = !whole && text.length > LONGEST;
+const withKeys = (json) =>
+  json.length > LONGEST ? json : json.split(KEY).map((piece, index) => (index % 2 ? h("span.key", piece) : piece));
+
+/** `name` is what it is saved as. */
+export function value(data, name) {
+  const isText = typeof data === "string" && data !== "";
+  const text = isText ? data : pretty(data);
+  const isCut = text.length > LONGEST;
+  const start = isCut ? text.slice(0, LONGEST / 4) : text;
   const saveAll = () => save(new Blob([text]), `${name}.${isText ? "txt" : "json"}`);
-  return h("div.value",
-    h("pre", { tabindex: 0, class: whole && "whole" }, isCut ? text.slice(0, LONGEST / 4) : text || '""'),
-    isCut && h("p.quiet", `The start of ${count(text.length)} characters. `, h("button.link", { onclick: saveAll }, "Save it all")));
+  return [
+    h("pre.value", { tabindex: 0, class: isText && COLUMNS.test(start) && "aligned" }, isText ? start : withKeys(start)),
+    isCut && h("p.quiet", `The start of ${count(text.length)} characters. `, h("button.link", { onclick: saveAll }, "Save it all")),
+  ];
 }
+
+/** As JSON, with nothing held back or scrolled out of sight. */
+export const wholeValue = (data) => h("pre.value.whole", withKeys(pretty(data)));
 
 /** The style sheet keeps it scrolled to its end as it grows. */
 export const log = (text) =>
-  h("div.log", { tabindex: 0 }, h("pre", text.replace(/\x1b\[[\d;?]*[A-Za-z]/g, "").trimEnd()));
-
-export function brief(data) {
-  const text = JSON.stringify(data ?? null);
-  return text.length > 200 ? `${text.slice(0, 200)}…` : text;
-}
+  h("div.value.log", { tabindex: 0 }, h("pre", text.replace(/\x1b\[[\d;?]*[A-Za-z]/g, "").trimEnd()));

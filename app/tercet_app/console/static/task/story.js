@@ -1,48 +1,43 @@
-// What only a task's events tell: its earlier rounds, and each step's attempts.
+// What only a task's events tell: each step's attempts and progress, in each round.
 import { h } from "../core/dom.js";
-import { card, icon } from "../parts/labels.js";
-import { brief } from "../parts/values.js";
+import { marked } from "../parts/status.js";
 
 const MOST = 50; // turns of a step, since an `until` may repeat for days
+const WAITS = {
+  approval: "waited for approval",
+  breaker: "waited for a breaker to close",
+  retry: "failed, to be tried again",
+  subtask: "waited for its sub-task",
+  timer: "slept",
+  until: "ended, to be repeated",
+};
 
 export class Story {
-  #rounds = new Map();
-  #steps = new Map();
+  #rounds = [];
 
   note({ type, data }) {
-    if (type === "plan") {
-      this.#steps = new Map(data.steps.map(({ id }) => [id, { turns: [] }]));
-      this.#rounds.set(data.round, this.#steps);
-    }
-    const step = this.#steps.get(data.step);
+    if (type === "plan") this.#rounds[data.round] = new Map(data.steps.map(({ id }) => [id, { turns: [] }]));
+    const step = this.#rounds.at(-1)?.get(data.step);
     if (step && type === "step") step.turns = [...step.turns.slice(1 - MOST), data];
     if (step && type === "progress") step.progress = data.progress;
   }
 
-  progress(id) {
-    const progress = this.#steps.get(id)?.progress;
-    return progress !== undefined && brief(progress);
+  /** A step's `turns` and `progress`, in the latest round unless one is given. */
+  of(id, round) {
+    return this.#rounds.at(round ?? -1)?.get(id) ?? { turns: [] };
   }
+}
 
-  attempts(id) {
-    const line = ({ status, attempt, reason, error }) =>
-      h("li", icon(status === "running" ? "pending" : status), h("div.grow",
-        status === "running" ? `Attempt ${attempt ?? 1} started` : reason ? `Waited: ${reason}` : `Ended: ${status}`,
-        error && h("div.quiet", `${error.code}: ${error.detail}`)));
-    const turns = this.#steps.get(id)?.turns ?? [];
-    return turns.length > 0 && h("ul.checks", turns.map(line));
+/** An attempt's start and its ending make one line. */
+export function attempts(turns) {
+  const isStart = (turn) => turn?.status === "running";
+  function lines(turn, index) {
+    const { status, reason, error } = turn;
+    if (isStart(turn) && turns[index + 1] && !isStart(turns[index + 1])) return [];
+    const start = [turn, turns[index - 1]].find(isStart);
+    const what = isStart(turn) ? "started" : WAITS[reason] ?? (["succeeded", "failed"].includes(status) ? status : `was ${status}`);
+    const look = isStart(turn) ? "pending" : reason === "retry" ? "failed" : status;
+    return [[look, start ? `Attempt ${start.attempt ?? 1}` : "It", ` ${what}`, error && h("div.aside", `${error.code}: ${error.detail}`)]];
   }
-
-  rounds(task) {
-    function line([round, steps]) {
-      const last = [...steps].map(([id, { turns }]) => ({ id, ...turns.at(-1) }));
-      const error = last.find(({ status }) => status === "failed")?.error;
-      const ending = round === task.round ? task.status : error ? "failed" : "rejected";
-      return h("li", icon(ending), h("div.grow",
-        `Round ${round}: ${ending}`,
-        h("div.line.wrap.quiet", last.map(({ id, status }) => h("span.badge", icon(status ?? "pending"), id))),
-        error && h("div.quiet", `${error.code}: ${error.detail}`)));
-    }
-    return task.round > 1 && card("Rounds", h("ul.checks", [...this.#rounds].map(line)));
-  }
+  return turns.length > 0 && marked(turns.flatMap(lines));
 }

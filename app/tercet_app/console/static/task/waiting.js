@@ -1,13 +1,15 @@
 // Why a step, or a whole task, isn't moving.
 import { h } from "../core/dom.js";
-import { between, moment } from "../core/format.js";
+import { between, moment, plural } from "../core/format.js";
 import { taskLink } from "../parts/labels.js";
 
 const PATIENCE = 3000; // milliseconds in a queue before that is worth a word
 const MOST = 5;
 
-export const isQueuedLong = ({ status, waiting_on: on }) =>
-  status === "queued" && on && Date.now() - Date.parse(on.since) > PATIENCE;
+const isLongAgo = (time) => Date.now() - Date.parse(time) > PATIENCE;
+const soFar = (time) => [" ", h("span.quiet.number", `· ${between(time)} so far`)];
+
+export const isQueuedLong = ({ status, waiting_on }) => status === "queued" && waiting_on && isLongAgo(waiting_on.since);
 
 /** `tools` is the catalog, if it has been read. */
 export function waitsFor(step, tools) {
@@ -23,7 +25,7 @@ export function waitsFor(step, tools) {
     breaker: () => [`waits for a breaker to close: ${detail}. `, toTools],
     queue: () => [`waits ${detail}`, isQueuedLong(step) && tools && [`. ${hindrance(tools.find(({ name }) => name === step.tool))} `, toTools]],
   };
-  return [words[reason]?.() ?? `waits ${detail}`, h("span.quiet", ` · ${between(since)} so far`)];
+  return [words[reason]?.() ?? `waits ${detail}`, soFar(since)];
 }
 
 function hindrance(tool) {
@@ -38,10 +40,10 @@ export function holdUps(task, tools) {
   const isHeld = (step) => isQueuedLong(step) || (step.status === "waiting" && step.waiting_on && step.waiting_on.reason !== "approval");
   const held = task.steps.filter(isHeld);
   const agent = { accepted: "an agent to take it", planning: "the planner's plan", evaluating: "the evaluator's verdict" }[task.status];
-  if (agent && Date.now() - Date.parse(task.updated_at) > PATIENCE) {
-    return h("div.notice.warn", h("p", `The task waits for ${agent}`, h("span.quiet", ` · ${between(task.updated_at)} so far`)));
+  if (agent && isLongAgo(task.updated_at)) {
+    return h("div.notice.warn", h("p", `The task waits for ${agent}`, soFar(task.updated_at)));
   }
   return held.length > 0 && h("div.notice.warn",
     held.slice(0, MOST).map((step) => h("p", h("code", step.id), " ", waitsFor(step, tools))),
-    held.length > MOST && h("p.quiet", `And ${held.length - MOST} more steps.`));
+    held.length > MOST && h("p.quiet", `And ${plural(held.length - MOST, "more step")}.`));
 }

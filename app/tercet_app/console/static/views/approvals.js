@@ -1,10 +1,12 @@
 // The steps that wait for a person.
 import { get, taskPath } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { may } from "../core/session.js";
-import { empty, loading, pageHead, problemBox, title } from "../parts/labels.js";
+import { may } from "../core/rights.js";
+import { empty, lacks, pageHead } from "../parts/blocks.js";
+import { taskHref, title } from "../parts/labels.js";
 import { pager } from "../parts/pager.js";
-import { approval, asks } from "../task/approval.js";
+import { loaded } from "../parts/problems.js";
+import { approvalsOf } from "../task/approval.js";
 
 export function approvals(screen, given) {
   const query = { cursor: given.get("cursor") };
@@ -24,16 +26,16 @@ export function approvals(screen, given) {
 
   const entry = (task) =>
     h("article.stack", { key: task.task_id },
-      h("div.line.wrap", h("a.plain", { href: `#/${taskPath(task.task_id)}`, "data-row": true }, h("b", title(task))), h("span.quiet", `from ${task.owner}`)),
-      task.steps.filter(asks).map((step) => approval(task, step.id, screen.refresh)));
+      h("div.line.wrap", h("a", { href: taskHref(task.task_id), "data-row": true }, h("b", title(task))), h("span.quiet", `from ${task.owner}`)),
+      approvalsOf(task, screen.refresh));
 
   function body() {
-    if (!may("tasks:approve")) return empty("Your token can't approve", "That takes the scope ", h("code", "tasks:approve"), ".");
-    if (!tasks) return !screen.problem && loading();
-    return tasks.length ? tasks.map(entry) : empty("Nothing waits for approval", "A step that needs a person shows here, with its input.");
+    if (!may("tasks:approve")) return lacks("Your token can't approve", "tasks:approve");
+    if (tasks?.length !== 0) return tasks?.map(entry);
+    return empty("Nothing waits for approval", "Give a step ", h("code", "approval: true"), ", and it stops here for a person, with its input.");
   }
 
-  screen.view = () => [pageHead("Approvals"), problemBox(screen.problem), body(), pager("approvals", query, next)];
+  screen.view = () => [pageHead("Approvals"), loaded(screen, body()), pager("approvals", query, next)];
   if (may("tasks:approve")) screen.keep(load, 1.5);
   else screen.draw();
 }

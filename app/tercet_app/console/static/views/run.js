@@ -1,30 +1,31 @@
 // Starts a task: from a goal, or from a playbook or a tool and its schema.
-import { get, post, search, submit } from "../core/api.js";
+import { catalog, get, post, search, submit } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { field, form } from "../parts/forms.js";
-import { loading, pageHead, problemBox } from "../parts/labels.js";
-import { inputForm } from "../parts/schema.js";
-import { value } from "../parts/values.js";
+import { may } from "../core/rights.js";
+import { empty, lacks, pageHead } from "../parts/blocks.js";
+import { field } from "../parts/fields.js";
+import { form } from "../parts/forms.js";
+import { loaded } from "../parts/problems.js";
+import { preview } from "../run/preview.js";
+import { inputForm } from "../run/schema.js";
 
 export function run(screen, query) {
   const [playbook, tool] = [query.get("playbook"), query.get("tool")];
   let playbooks, tools;
 
   async function load() {
-    if (tool) ({ tools } = await get("agents/executor/tools"));
+    if (tool) tools = await catalog();
     playbooks = await get("agents/planner/playbooks").then(({ playbooks }) => playbooks, (cause) => (tool ? [] : Promise.reject(cause)));
   }
 
   function chosen() {
     const entry = tool ? tools.find(({ name }) => name === tool) : playbooks.find(({ name }) => name === playbook);
-    if (entry) return [h("h2", entry.name), h("p.quiet", entry.description), order(tool ? { tool } : { playbook }, entry.input_schema)];
-    if (tool || playbook) return h("p", `There is no ${tool ? "tool" : "playbook"} '${tool ?? playbook}'. Choose another.`);
-    const templates = playbooks.flatMap(({ goals }) => goals).slice(0, 12);
-    const hint = templates.length
-      ? ["The playbooks know ", templates.map((goal) => [h("code", goal), " "]), "Any other goal goes to the model, if there is one."]
-      : "This project has no playbook with a goal, so it goes to the model, if there is one.";
-    const goal = field("Goal", h("input", { name: "goal", required: true, maxlength: 512, autocomplete: "off" }), hint);
-    return order({}, {}, goal);
+    if (entry) {
+      const about = h("div", h("h2", entry.name), h("p.quiet", entry.description));
+      return h("section.card.order", about, order(tool ? { tool } : { playbook }, entry.input_schema));
+    }
+    if (tool || playbook) return empty(`There is no ${tool ? "tool" : "playbook"} '${tool ?? playbook}'`, "Choose another from the list.");
+    return h("section.card.order", order({}, {}, goalField(playbooks)));
   }
 
   const link = (name, to, isCurrent) => h("a", { href: `#/run${search(to)}`, "data-row": true, "aria-current": isCurrent && "page" }, name);
@@ -37,21 +38,26 @@ export function run(screen, query) {
       tool && link(tool, { tool }, true),
       h("a", { href: "#/tools" }, "Choose a tool…"));
 
-  screen.view = () => [
-    pageHead("Run"),
-    problemBox(screen.problem),
-    playbooks ? h("div.split", menu(), h("section.card", chosen())) : !screen.problem && loading(),
-  ];
+  const body = () => (may("tasks:write") ? playbooks && h("div.split", menu(), chosen()) : lacks("Your token can't start a task", "tasks:write"));
+  screen.view = () => [pageHead("Run"), loaded(screen, body())];
   screen.keep(load, 2, () => false);
 }
 
-function order(named, schema, goalField) {
+function goalField(playbooks) {
+  const templates = playbooks.flatMap(({ goals }) => goals).slice(0, 12);
+  const hint = templates.length
+    ? ["The playbooks know ", templates.map((goal, index) => [index > 0 && ", ", h("code", goal)]), ". Any other goal takes a model."]
+    : ["No playbook has a goal yet, so this takes a model. ", h("code", "tercet init"), " writes a playbook to copy."];
+  return field("Goal", h("input", { name: "goal", required: true, maxlength: 512, autocomplete: "off" }), hint);
+}
+
+function order(named, schema, goal) {
   const { fields, read } = inputForm(schema);
   const path = `agents/${named.tool ? "executor" : "planner"}/run`;
   async function send(elements, choice) {
     const body = { ...named, goal: elements.goal?.value, input: await read(elements) };
-    return choice === "preview" ? value(await post(`${path}?dry_run=true`, body), "preview") : submit(path, body);
+    return choice === "preview" ? preview(await post(`${path}?dry_run=true`, body)) : submit(path, body);
   }
   const buttons = [h("button.primary", "Run"), h("button", { value: "preview" }, "Show what would run")];
-  return form("order", [goalField, fields], buttons, send);
+  return form("order", [goal, fields], buttons, send);
 }

@@ -2,8 +2,10 @@
 import { problem } from "../core/api.js";
 import { h } from "../core/dom.js";
 import * as session from "../core/session.js";
-import { field, form } from "../parts/forms.js";
-import { pageHead, problemBox } from "../parts/labels.js";
+import { pageHead } from "../parts/blocks.js";
+import { field } from "../parts/fields.js";
+import { form } from "../parts/forms.js";
+import { problemBox } from "../parts/problems.js";
 
 export function signIn(screen) {
   function send({ token }) {
@@ -15,7 +17,7 @@ export function signIn(screen) {
   screen.view = () =>
     h("section.card.door",
       pageHead("Sign in"),
-      problemBox(session.refusal),
+      problemBox(session.refusal && { ...session.refusal, errors: [] }), // its advice is about a header
       h("p", "Run ", h("code", "tercet console"), " in your project to open this page signed in. Or paste what ", h("code", "tercet token"), " prints."),
       form("token", token, h("button.primary", "Sign in"), send));
   screen.draw();
