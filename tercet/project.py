@@ -86,8 +86,7 @@ class Project:
         manifests: dict[Path, Manifest] = {}
         for path, data in _documents(self.folder / "tools"):
             with yaml_files.blamed(path):
-                manifests[path] = parse(data, Manifest, "INVALID_PROJECT")
-                manifests[path].check()
+                manifests[path] = Manifest.of(data)
                 _check_engine(manifests[path], self.settings)
         digests = Digests(self.folder, manifests.values())
         for path, manifest in manifests.items():
@@ -111,7 +110,7 @@ class Project:
 
 
 def _documents(folder: Path) -> Iterator[tuple[Path, Any]]:
-    return ((path, yaml_files.read(path)) for path in yaml_files.files_in(folder))
+    return ((path, yaml_files.read_keys(path)) for path in yaml_files.files_in(folder))
 
 
 def _claim_name(name: str, taken: dict[str, Any], what: str) -> None:

@@ -39,8 +39,12 @@ class Schema:
             self._validator = jsonschema_rs.Draft202012Validator(self.document, retriever=_no_fetching)
         except jsonschema_rs.ValidationError as cause:
             field = field_name([field, *cause.instance_path])
-            advice = "Write it as JSON Schema 2020-12."
-            raise error("INVALID_PROJECT", f"'{field}': {cause.message}", field, None, advice) from None
+            reason, advice = cause.message, "Write it as JSON Schema 2020-12."
+            if cause.instance_path[-1:] == ["type"] and isinstance(kind := cause.instance, str):
+                reason, advice = f"There is no type '{excerpt(kind)}'", nearest(kind, [*_TYPES, "null"])
+                if kind in ("file", "directory"):
+                    advice = f"Write it as {{type: string, format: {kind}}}."
+            raise error("INVALID_PROJECT", f"'{field}': {reason}", field, None, advice) from None
         self._property = cache(self._describe)
         self._spellings = Spellings(self.document, field) if KEYWORD.encode() in text else None
 

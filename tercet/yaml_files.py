@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, SequenceNode
-from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import Resolver
@@ -81,12 +81,23 @@ def read(path: Path) -> Any:
         mark = getattr(cause, "problem_mark", None)
         reason = getattr(cause, "problem", None) or str(cause).splitlines()[0]
         advice = "Save it as UTF-8, indent with spaces, and quote any value that holds ': ' or '${{'."
+        if isinstance(cause, DuplicateKeyError):  # without its values, which may be secrets
+            reason, advice = reason.partition(" with value")[0], "Give each key once."
+        elif "flow" in str(getattr(cause, "context", "")) and (start := getattr(cause, "context_mark", None)):
+            advice = f"Close the bracket that opens in line {start.line + 1}, and quote any value that holds '${{{{'."
         detail = f"{_shown(path)}:{mark.line + 1 if mark else 1}: This is not YAML: {reason}"
         raise error("INVALID_PROJECT", detail, path.name, None, advice) from None
     with blamed(path):
         if len(documents) > 1:
             raise error("INVALID_PROJECT", "The file holds several documents; give each a file of its own")
         return _as_json(documents[0] if documents else {}, 0, iter(range(MAX_VALUES)))
+
+
+def read_keys(path: Path) -> dict[str, Any]:
+    if not isinstance(data := read(path), dict):
+        detail, advice = f"{_shown(path)}:1: The file has no keys", "Write a `key: value` on each line."
+        raise error("INVALID_PROJECT", detail, path.name, None, advice)
+    return data
 
 
 def _as_json(value: Any, depth: int, allowance: Iterator[int]) -> Any:

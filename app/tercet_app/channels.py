@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import AsyncIterator
 from urllib.parse import parse_qs, urlsplit
 
 from tercet.channels import Channel
 from tercet.credentials import Credentials
+from tercet.errors import nearest
 from tercet.files import Files
 from tercet.models import Model
 from tercet.project import Project
@@ -24,6 +26,8 @@ from tercet_adapters.channels.model import ModelChannel
 from tercet_adapters.channels.python import PythonChannel
 from tercet_app.projects import Projects
 from tercet_app.role import Role
+
+log = logging.getLogger("tercet.project")
 
 
 @contextlib.asynccontextmanager
@@ -65,6 +69,9 @@ async def open_channels(
         for channel in channels.values():
             stack.push_async_callback(channel.aclose)
         if projects and "executor" in role.agents:
+            known = projects.current.tools
+            for glob in () if projects.current.servers else served.unmatched(known):
+                log.warning("--tools %r matches no tool. %s", glob, nearest(glob, known))
             projects.follow(probe)
             projects.follow(lambda project: mcp.serve(_servers(project, served)))
         yield channels

@@ -12,14 +12,19 @@ from typing import Literal
 import msgspec
 
 from tercet.client import Client
+from tercet.client.transport import Transport
 from tercet.errors import error
 from tercet.settings.auth import Auth
 from tercet_app.locks import try_lock
 from tercet_app.profiles import config_file
-from tercet_app.servers import Server, located
+from tercet_app.servers import Server, is_project, located
 
 SERVER_FILE = Path(".tercet", "server.json")
 TOKEN_LIFE = 600
+PATIENCE, AT_FIRST = (
+    30,
+    2,
+)  # a server that has answered may be restarting; one that never has is likely a typo
 
 
 class _Announcement(msgspec.Struct):
@@ -30,7 +35,8 @@ class _Announcement(msgspec.Struct):
 @asynccontextmanager
 async def connect(server: Server) -> AsyncIterator[Client]:
     """A client of the chosen server, else of the project's running one, else of a stack that lasts as long."""
-    if not (server.token or server.is_local):
+    has_key = not server.address or is_project(server.project) or server.settings.auth.key_file
+    if not (server.token or (server.is_local and has_key)):
         # This project's own token is the operator's: another machine must never see it.
         advice = (
             f"Set both TERCET_URL={server.address} and TERCET_TOKEN, to a token from that server's `tercet token`. "
@@ -44,7 +50,9 @@ async def connect(server: Server) -> AsyncIterator[Client]:
             from tercet_app.stack import running
 
             url = await exits.enter_async_context(running(server.project))
-        yield await exits.enter_async_context(Client(url, token))
+        yield await exits.enter_async_context(
+            Client(url, Transport(token, PATIENCE, PATIENCE, at_first=AT_FIRST))
+        )
 
 
 async def running_server(project: Path) -> str | None:

@@ -45,11 +45,15 @@ class Transport:
         wire: Wire | None = None,
         *,
         replays: bool = True,
+        at_first: float | None = None,
     ) -> None:
-        """`wire` takes the place of HTTP. Without `replays`, a key that an earlier request used is refused."""
+        """`wire` takes the place of HTTP. Without `replays`, a key that an earlier request used is refused.
+
+        `at_first` takes the place of `retry_for` until the server has answered once.
+        """
         self._token = token
         self._timeout = timeout
-        self._retry_for = retry_for
+        self._retry_for, self._at_first = retry_for, at_first
         self._wire, self._replays = wire or self._over_http, replays
         self._pools: dict[bool, httpx.AsyncClient] = {}
 
@@ -93,12 +97,13 @@ class Transport:
         return self._token if isinstance(self._token, str) else self._token()
 
     async def _send(self, method: str, url: str, **options: Any) -> httpx.Response:
-        pause, deadline = FIRST_PAUSE, None
+        pause, failing_since = FIRST_PAUSE, None
         while True:
             try:
                 with translated(url):
                     response = await self._attempt(method, url, **options)
-                    if not (self._replays or deadline) and "Idempotent-Replayed" in response.headers:
+                    self._at_first = None
+                    if not (self._replays or failing_since) and "Idempotent-Replayed" in response.headers:
                         raise error("IDEMPOTENCY_KEY_REUSED", "The key was used for an earlier request")
                     if response.is_success:
                         return response
@@ -111,9 +116,9 @@ class Transport:
                 failure = _refusal(response)
                 if response.status_code not in RETRIED:
                     raise failure
-            deadline = deadline or time.monotonic() + self._retry_for
+            failing_since = failing_since or time.monotonic()
             delay = (failure.retry_after or 0) + random.uniform(pause / 2, pause)
-            if time.monotonic() + delay > deadline:
+            if time.monotonic() + delay > failing_since + (self._at_first or self._retry_for):
                 raise failure
             await asyncio.sleep(delay)
             pause = min(2 * pause, LONGEST_PAUSE)

@@ -53,7 +53,7 @@ def read_shape(path: Path, shape: type[T]) -> tuple[dict[str, Any], T]:
     """A file that may hold secrets: as it is written, and typed."""
     from tercet import yaml_files  # slow to import, and many projects have no settings
 
-    data = yaml_files.read(path)
+    data = yaml_files.read_keys(path)
     with yaml_files.blamed(path):
         return data, _unquoting(parse, data, shape, "INVALID_PROJECT")
 

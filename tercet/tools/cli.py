@@ -102,6 +102,9 @@ class Cli(Shape, frozen=True):
     def _check_words(self) -> None:
         if not (isinstance(self.command[0], str) and self.command[0]):
             raise _refuse("command[0]", "is no program's name", self.command[0], "Put the name in quotes.")
+        if re.match(r"[^\s/{]+\s+(-|[^/]*$)|(python3?|sh|bash|node)\s", self.command[0]):
+            advice = "Give the program and each argument an item of its own, as in [wc, -l]."
+            raise _refuse("command[0]", "holds more than a program's name", self.command[0], advice)
         words = {f"command[{at}]": word for at, word in enumerate(self.command)}
         for name, value in self.env.items():
             if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):

@@ -1,12 +1,12 @@
 """A tool's manifest."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, to_builtins
 
 from tercet.errors import error
 from tercet.settings import Count, Seconds
-from tercet.shapes import Shape
+from tercet.shapes import Shape, parse
 from tercet.tools.cli import Cli
 from tercet.tools.confidential import Confidential, check_places, explaining_secrets, literals
 from tercet.tools.http import Http
@@ -38,6 +38,14 @@ class Remote(Shape, frozen=True):
     """Another agent claims it over HTTP."""
 
 
+_SECTIONS = {
+    key: section.__name__.lower()
+    for section in (Python, Http, Cli)
+    for key in section.__struct_fields__
+    if key not in ("audience", "scopes")
+}
+
+
 class Manifest(Shape, frozen=True):
     name: Name
     description: str = ""
@@ -55,6 +63,18 @@ class Manifest(Shape, frozen=True):
     mcp: Mcp | None = None
     python: Python | None = None
     remote: Remote | None = None
+
+    @classmethod
+    def of(cls, data: dict[str, Any]) -> Self:
+        """As a file has it. Raises INVALID_PROJECT."""
+        for key in data:
+            if key not in cls.__struct_fields__ and (section := _SECTIONS.get(key)):
+                raise error(
+                    "INVALID_PROJECT", f"Unknown key '{key}'", key, None, f"Indent it under `{section}:`."
+                )
+        manifest = parse(data, cls, "INVALID_PROJECT")
+        manifest.check()
+        return manifest
 
     def check(self) -> None:
         named = [channel for channel in CHANNELS if getattr(self, channel) is not None]

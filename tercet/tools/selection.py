@@ -1,7 +1,8 @@
 """The tools that one executor runs, as `--tools` names them."""
 
+import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tercet.rights import matches
 
@@ -15,6 +16,9 @@ class Selection:
 
     def __contains__(self, name: str) -> bool:
         return matches(name, self._taken) and not matches(name, self._left)
+
+    def unmatched(self, names: Collection[str]) -> list[str]:
+        return [glob for glob in (*self._taken, *self._left) if not fnmatch.filter(names, glob)]
 
     def may_have(self, prefix: str) -> bool:
         """Whether a tool whose name begins so could be in it."""

@@ -74,6 +74,12 @@ def test_both_parsers_give_the_same_values(tmp_path, rest):
         pytest.param("playbooks/p.yaml", "a:\n" + "- " * 200_000, "recursion", id="nested past C's stack"),
         ("playbooks/p.yaml", "", "'steps' is missing"),
         ("tools/t.yaml", "name: t\n", "one channel"),
+        ("tools/t.yaml", "just text", "t.yaml:1: The file has no keys"),
+        ("tools/t.yaml", "name: t\ncommand: [ls]", "t.yaml:2: Unknown key 'command' Indent it under `cli:`"),
+        ("tools/t.yaml", "name: t\ncli: {command: [wc -l]}", "as in [wc, -l]"),
+        ("tools/t.yaml", "name: t\ncli:\n  command: [ls\n  stdout: text", "bracket that opens in line 3"),
+        ("tools/t.yaml", "name: t\nremote: {}\ninput_schema: {items: {type: file}}", "format: file}"),
+        ("tercet.yaml", "token: secret\ntoken: secret", 'duplicate key "token" Give each key once.'),
         ("tools/t.yaml", "name: echo\npython: {call: 'm:f'}", "t.yaml:1: There is already a tool 'echo'"),
         ("tools/t.yaml", "name: t\npython: {call: 'm:f'}\nfallback: eko", "t.yaml:3: There is no tool 'eko'"),
         (

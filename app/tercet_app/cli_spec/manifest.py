@@ -9,7 +9,6 @@ from msgspec import structs
 from tercet import yaml_files
 from tercet.errors import Problem, TercetError
 from tercet.schemas import FileField
-from tercet.shapes import parse
 from tercet.tools.catalog import Tool
 from tercet.tools.manifest import Manifest
 from tercet_app.cli_spec import description, schema
@@ -44,11 +43,9 @@ async def judge(report: Report, bench: Bench, path: Path, sample: Any, timeout: 
 
 
 def _load(path: Path) -> Tool:
-    data = yaml_files.read(path)
+    data = yaml_files.read_keys(path)
     with yaml_files.blamed(path):
-        manifest = parse(data, Manifest, "INVALID_PROJECT")
-        manifest.check()
-        return Tool(manifest)
+        return Tool(Manifest.of(data))
 
 
 def _neighbours(path: Path) -> list[Manifest]:

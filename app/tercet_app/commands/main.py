@@ -102,7 +102,10 @@ def _run(name: str, arguments: list[str], project: Path) -> int:
     parser = parser_of(name, project)
     gc.freeze()
     gc.enable()
-    args = parser.parse_intermixed_args(arguments)
+    args, unknown = parser.parse_known_intermixed_args(arguments)
+    if unknown:
+        inputs = " An input is written as NAME=VALUE, with no dashes." * ("pairs" in args or "words" in args)
+        parser.error(f"it doesn't take {unknown[0]!r}.{inputs} `tercet {name} --help` lists the options.")
     try:
         if name != "init" and not args.project.is_dir():
             advice = "Name a project's folder, or make one with `tercet init`."

@@ -33,6 +33,8 @@ async def tell(client: Client, args: argparse.Namespace, task: Task) -> int:
             await _print_log(client, task, task.error)
             print_problem(task.error)
             if task.status == "failed":
+                if cure := _cure(args, task.error):
+                    console.print(line(cure, "yellow"))
                 note(f"For details: {reach.command(args, 'show', name)}")
     finally:  # a closed pipe loses no file
         if args.save:
@@ -41,6 +43,20 @@ async def tell(client: Client, args: argparse.Namespace, task: Task) -> int:
         names = ", ".join(path.name for path in files)
         note(f"It made {excerpt(names)}. To get its files: {reach.command(args, 'save', name)}")
     return 0 if task.status == "succeeded" else FAILED
+
+
+def _cure(args: argparse.Namespace, problem: Problem) -> str | None:
+    """For a step's error that suggests none."""
+    if problem.errors:
+        return None
+    if problem.code in ("TOOL_UNAVAILABLE", "SANDBOX_UNAVAILABLE") and not args.server.address:
+        return f"To learn what to install or start: {reach.command(args, 'doctor')}"
+    if " exited with " in problem.detail and "No such file" in problem.detail:
+        return (
+            "A command starts in an empty folder. Name its script as ${{ tools_dir }}/NAME, "
+            "and give an input that is a path `format: file` in input_schema."
+        )
+    return None
 
 
 def _print_verdict(verdict: Verdict) -> None:

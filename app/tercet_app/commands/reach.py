@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from tercet.client import Client
-from tercet.errors import error
+from tercet.errors import TercetError, error
 from tercet_app.commands import terminal
 from tercet_app.commands.main import INTERRUPTED
 from tercet_app.connection import connect
@@ -42,7 +42,12 @@ def run(args: argparse.Namespace, act: Act, *, anywhere: bool = False) -> int:
         if command := asyncio.current_task():
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, command.cancel)
         async with connect(args.server) as client:
-            return await act(client, args)
+            try:
+                return await act(client, args)
+            except TercetError as cause:
+                from tercet_app.commands.advice import advised
+
+                raise await advised(cause, client, args) from None
 
     logging.basicConfig(format="%(message)s", handlers=[terminal.LogLines(logging.WARNING)])
     try:

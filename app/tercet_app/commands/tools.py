@@ -68,6 +68,8 @@ def _state(entry: Entry) -> Text:
         return Text("unhealthy", "red")
     if isinstance(entry, ToolEntry) and entry.breaker and entry.breaker.state != "closed":
         return Text(f"breaker {entry.breaker.state}", "yellow")
+    if isinstance(entry, ToolEntry) and not entry.served:
+        return Text("left to other executors", "yellow")
     return Text("ready", "green")
 
 
