@@ -15,6 +15,7 @@ from tercet.errors import Failure, TercetError
 from tercet.rights import Rights
 from tercet.schemas import FileField
 from tercet_adapters.stores import uris
+from tercet_adapters.temporary import private_folder
 from tercet_app.work.patience import insist
 
 # The channels are shared by all steps, and ask for a file without saying for which.
@@ -27,8 +28,8 @@ class LeasedFiles:
 
     @asynccontextmanager
     async def of(self, claim: Assignment) -> AsyncIterator[None]:
-        """Within it, files are this step's. What was downloaded goes when it ends."""
-        folder = Path(tempfile.mkdtemp(prefix="tercet-work-")).resolve()
+        """Within it, files are this step's. Other steps' tools can't see them, and they go when it ends."""
+        folder = Path(tempfile.mkdtemp(prefix="work-", dir=private_folder()))
         _step.set((claim, folder))
         try:
             yield
