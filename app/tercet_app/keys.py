@@ -11,6 +11,7 @@ import msgspec
 from jose.exceptions import JOSEError
 
 from tercet.errors import TercetError, error
+from tercet.paths import expanded
 from tercet.settings.auth import Auth
 from tercet.tokens import Signer, new_key
 from tercet.tokens.claims import Jwk
@@ -35,7 +36,7 @@ class Keyring:
 
     def __init__(self, project: Path, auth: Auth) -> None:
         self._project, self._is_own = project, not auth.key_file
-        self.path = project / Path(auth.key_file or ".tercet/signing-key.json").expanduser()
+        self.path = project / expanded(auth.key_file or ".tercet/signing-key.json")
         self._text: bytes | None = None
 
     def open(self, *, make: bool) -> "Keyring":

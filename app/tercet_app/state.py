@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from tercet.paths import expanded
 from tercet.values import encode_sorted
 
 
@@ -13,7 +14,7 @@ def digest(*parts: Any) -> str:
 
 
 def user_folder(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or os.path.expanduser(default), "tercet")  # noqa: PTH111 (Path's raises)
+    return Path(os.environ.get(variable) or expanded(default), "tercet")
 
 
 def state_file(kind: str, *identity: Any) -> Path:
@@ -25,7 +26,7 @@ def state_file(kind: str, *identity: Any) -> Path:
 
 def stamp(name: str) -> str:
     """Changes when the file or the folder does."""
-    top = Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111 (Path's raises for ~$draft.xlsx)
+    top = Path(os.path.realpath(expanded(name)))
     paths = [top, *(Path(folder, file) for folder, _, files in os.walk(top) for file in files)]
     found = ((path, path.stat()) for path in sorted(paths) if path.is_file())
     return digest([(os.fsencode(path), each.st_size, each.st_mtime_ns) for path, each in found])

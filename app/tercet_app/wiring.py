@@ -4,13 +4,13 @@ import contextlib
 import resource
 from collections.abc import AsyncIterator
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastapi import FastAPI
 
 from tercet.engine import Handler, Lane
 from tercet.flow.decision import EVALUATOR, PLANNER
+from tercet.paths import expanded
 from tercet.program import Program
 from tercet.project import Project
 from tercet.rights import Rights
@@ -50,7 +50,7 @@ async def wired(role: Role) -> AsyncIterator[Process]:
     folder, settings = role.folder, role.settings
     _allow_many_files()
     store = store_for(folder, settings)
-    roots = {name: folder / Path(path).expanduser() for name, path in settings.roots.items()}
+    roots = {name: folder / expanded(path) for name, path in settings.roots.items()}
 
     async with contextlib.AsyncExitStack() as stack:
         engine = await stack.enter_async_context(engine_for(settings, role.redis_url, store))

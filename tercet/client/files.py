@@ -11,9 +11,8 @@ from tercet.client import transfer
 from tercet.client.base import Base
 from tercet.client.transport import header_text, translated
 from tercet.errors import error
+from tercet.files import FILES
 from tercet.trees import PRIVATE
-
-FILES = "tercet://files/"
 
 
 class _Uploaded(msgspec.Struct):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field, structs
 
-from tercet.errors import Problem, TercetError, error, nearest
+from tercet.errors import TercetError, error, nearest
 from tercet.expressions.expression import Expression
 from tercet.expressions.template import Template
 from tercet.settings import GIB, KIB, MIB, Count
@@ -125,8 +125,7 @@ class Cli(Shape, frozen=True):
         try:
             expressions = self.expressions()
         except TercetError as cause:
-            problem = cause.problem
-            raise TercetError(Problem.of("INVALID_PROJECT", problem.detail, *problem.errors)) from None
+            raise cause.recoded("INVALID_PROJECT") from None
         for expression in expressions:
             for variable, *keys in expression.paths:
                 if variable == "roots" and keys and keys[0] not in self.roots:

@@ -11,6 +11,7 @@ from msgspec import Meta
 from tercet.errors import TercetError, error
 from tercet.expressions.template import split
 from tercet.redaction.forms import PASSWORD, SHORTEST, spellings
+from tercet.services import OWN_SERVICES
 from tercet.values import field_name
 
 Audience = Annotated[
@@ -22,7 +23,6 @@ Audience = Annotated[
 Scope = Annotated[
     str, Meta(pattern=r"^[!#-+\--\[\]-~]+\Z", description="Give one scope an item, with no spaces.")
 ]
-OWN_SERVICES = ("planner", "executor", "evaluator", "mcp", "issuer")
 _PLACES = (("cli", "env"), ("http", "headers"))
 _TELLTALE = r"(?:x-)?(?:(?:(?:client|access|auth|api)[_-]?)?(?:secret|token)|api[_-]?key|passw(?:or)?d|sig(?:nature)?|authorization)"  # noqa: E501
 

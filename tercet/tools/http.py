@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import UNSET, Meta, structs
 
-from tercet.errors import Problem, TercetError, error
+from tercet.errors import TercetError, error
 from tercet.expressions.expression import Expression
 from tercet.expressions.template import Template, split
 from tercet.shapes import Shape
@@ -53,8 +53,7 @@ class Http(Shape, frozen=True):
             parts, holes = self.url_parts(), self.header_template().holes
             self.template()
         except TercetError as cause:
-            problem = cause.problem
-            raise TercetError(Problem.of("INVALID_PROJECT", problem.detail, *problem.errors)) from None
+            raise cause.recoded("INVALID_PROJECT") from None
         self._check_url(parts)
         self._check_headers()
         self._check_token()

@@ -30,6 +30,10 @@ def test_a_mistake_says_what_to_do(here, words, told):
     assert done.returncode and told in done.stderr
 
 
+def test_a_path_in_an_unknown_users_home_is_named(tmp_path):
+    assert "no such folder" in tercet("tools", "--project=~no-such-user/x", cwd=tmp_path).stderr
+
+
 def test_a_bad_token_is_traced_to_its_variable(here):
     assert "This one is in TERCET_TOKEN" in here("tasks", TERCET_TOKEN="old").stderr
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from tercet.paths import expanded
 from tercet_app.commands.main import COMMANDS, parser_of
 
 PATIENCE = 2
@@ -55,7 +56,7 @@ async def _named(project: Path, kind: str, given: dict[str, str]) -> Iterable[st
         return profiles()
     if kind not in ("task", "follows", "step", "tool", "playbook", "pairs", "words"):
         return []
-    project = Path(given.get("project") or project).expanduser()
+    project = expanded(given.get("project") or project)
     server = choose_server(project, given.get("url"), given.get("profile"))
     folder = "playbooks" if kind in ("playbook", "words") else "tools"
     if server.address or await running_server(project):

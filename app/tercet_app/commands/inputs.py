@@ -9,6 +9,7 @@ from typing import Any
 
 from tercet.client import Client
 from tercet.errors import error, nearest
+from tercet.paths import expanded
 from tercet.schemas import FileField, Schema
 from tercet.values import as_text, field_name
 
@@ -44,7 +45,7 @@ def typed(schema: Schema, pairs: dict[str, str]) -> dict[str, Any]:
 
 
 def local_path(file: FileField) -> Path:
-    path = Path(os.path.expanduser(file.value))  # noqa: PTH111 (Path's raises for a name such as ~$draft.xlsx)
+    path = expanded(file.value)
     field = field_name(["input", *file.path])
     if not (file.value and os.path.exists(path)):  # noqa: PTH110 (Path's raises for a name that is too long)
         advice = f"Paths are read from the current folder, {Path.cwd()}."

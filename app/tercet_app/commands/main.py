@@ -12,6 +12,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from tercet.paths import expanded
+
 GROUPS = {
     "everyday": {
         "init": "start a project, with a tool and a playbook that work",
@@ -145,7 +147,7 @@ def _top_parser() -> argparse.ArgumentParser:
 
 def _add_project(parser: argparse.ArgumentParser, default: Path) -> None:
     def folder(text: str) -> Path:
-        return Path(text).expanduser().absolute()
+        return expanded(text).absolute()
 
     about = "the project's folder (default: the current one)"
     parser.add_argument("--project", type=folder, default=default, metavar="DIR", help=about)

@@ -12,16 +12,14 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import urlsplit
 
+from tercet.services import OWN_SERVICES, SERVICES
 from tercet.settings.loading import load_settings
-from tercet.tokens.claims import SERVICES
 from tercet.values import encode
 from tercet_app.commands import amounts
 from tercet_app.connection import SERVER_FILE
 from tercet_app.home import private_folder
 from tercet_app.locks import try_lock
 from tercet_app.role import Role
-
-NAMES = (*SERVICES, "mcp", "issuer")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,8 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--workers", type=amounts.count, default=1, metavar="N", help="processes to run (default: 1)"
     )
-    parser.add_argument("--service", action="append", choices=NAMES, help="serve only this one; repeats")
-    parser.add_argument("--tools", action="append", metavar="GLOB", help="run only these tools; repeats")
+    parser.add_argument(
+        "--service", action="append", choices=OWN_SERVICES, help="serve only this one; repeats"
+    )
+    parser.add_argument(
+        "--tools",
+        action="append",
+        metavar="GLOB",
+        help="run only these tools, or with '!GLOB' all but these; repeats",
+    )
     parser.add_argument(
         "--wait",
         action=argparse.BooleanOptionalAction,

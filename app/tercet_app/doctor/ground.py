@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from tercet.errors import error
 from tercet.models import Prompt, Tab
+from tercet.paths import expanded
 from tercet.secrets import SecretSource
 from tercet.settings import Settings
 from tercet.settings.model import Endpoint, ModelSettings
@@ -36,7 +37,7 @@ def vet_settings(folder: Path, settings: Settings) -> None:
 
 async def check_roots(folder: Path, settings: Settings) -> str:
     for name, path in settings.roots.items():
-        if not (folder / Path(path).expanduser()).is_dir():
+        if not (folder / expanded(path)).is_dir():
             raise error("INVALID_PROJECT", f"The root '{name}' names {path}, which is not a folder")
     return ", ".join(settings.roots)
 

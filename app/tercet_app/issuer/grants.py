@@ -13,10 +13,11 @@ from msgspec import Struct
 from tercet.engine import Registry
 from tercet.errors import TercetError
 from tercet.rights import matches
+from tercet.services import AUDIENCES
 from tercet.settings import Settings
 from tercet.settings.auth import Client
 from tercet.tokens import MAX_TTL, Verifier
-from tercet.tokens.claims import AUDIENCES, Claims, Terms, checked_subject, covers, digest, is_glob, made_at
+from tercet.tokens.claims import Claims, Terms, checked_subject, covers, digest, is_glob, made_at
 from tercet.tokens.ledger import Ledger
 from tercet.tokens.signing import claims_for
 from tercet.tokens.verifying import Grant
