@@ -11,8 +11,10 @@ from tercet.rights import Rights
 from tercet_agents.rest.requests import header
 from tercet_agents.rest.routes import Route
 from tercet_agents.rest.services import Services
+from tercet_app.console import joining
 
 STATIC = Path(__file__).with_name("static")
+SHEETS = ("theme", "controls", "layout", "parts", "tables", "task")  # a later one overrides an earlier
 _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _POLICY = (
     "default-src 'none'",
@@ -38,8 +40,11 @@ _HEADERS = {
 @cache
 def _files() -> dict[str, bytes]:
     """A request's path is only ever a key of this."""
-    paths = (path for path in STATIC.rglob("*") if path.suffix in _MEDIA_TYPES)
-    return {path.relative_to(STATIC).as_posix(): path.read_bytes() for path in paths}
+    return {
+        "main.js": joining.script(STATIC / "main.js").encode(),
+        "main.css": b"\n".join((STATIC / "styles" / f"{name}.css").read_bytes() for name in SHEETS),
+        **{name: (STATIC / name).read_bytes() for name in ("index.html", "icon.svg")},
+    }
 
 
 def _send(request: Request, name: str) -> Response:

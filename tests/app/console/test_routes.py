@@ -2,12 +2,14 @@ import re
 
 import httpx
 
-from tercet_app.console.pages import STATIC
+from tercet_app.console import joining
+from tercet_app.console.pages import SHEETS, STATIC
 
 
 async def test_every_file_is_served_with_no_token_under_the_policy(stack):
     server = await stack()
-    names = [path.relative_to(STATIC) for path in STATIC.rglob("*.*") if path.name != "index.html"]
+    names = re.findall(r'"console/(.+?)"', (STATIC / "index.html").read_text())
+    assert len(names) == 3
     async with httpx.AsyncClient(base_url=server.url) as http:
         for path in ["/console", *(f"/console/{name}" for name in names)]:
             response = await http.get(path)
@@ -33,14 +35,20 @@ def test_every_import_is_a_file_of_the_console_and_every_script_is_imported():
     assert imported == {script.resolve() for script in scripts - {STATIC / "main.js"}}
 
 
-def test_every_style_sheet_is_linked_and_every_class_and_export_is_used():
+def test_the_joined_script_has_each_module_once_and_no_import_or_export_left():
+    joined = joining.script(STATIC / "main.js")
+    assert joined.count(" = (() => {\n") == len(list(STATIC.rglob("*.js"))) - 1
+    assert not re.search(r"^(import|export)\b", joined, re.MULTILINE)
+
+
+def test_every_style_sheet_is_served_and_every_class_and_export_is_used():
     scripts = "".join(path.read_text() for path in STATIC.rglob("*.js"))
     imports = " ".join(re.findall(r"^import .*|session\.\w+", scripts, re.MULTILINE))
     exports = re.findall(r"^export (?:async )?\w+ (\w+)", scripts, re.MULTILINE)
     assert not set(exports) - set(re.findall(r"\w+", imports))
     named = set(re.findall(r"\w+", " ".join(re.findall(r'"[\w. ]+"', scripts))))
     for sheet in STATIC.rglob("*.css"):
-        assert f"console/styles/{sheet.name}" in (STATIC / "index.html").read_text()
+        assert sheet.stem in SHEETS
         assert not set(re.findall(r"\.([a-z]+)", sheet.read_text())) - named
 
 
