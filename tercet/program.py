@@ -65,7 +65,9 @@ class Node:
         own = {step.id} if self.items is None else set()  # an undo may name the step that it undoes
         self.needs = sorted({*step.needs, *_steps_named(self.expressions), *(_steps_named(undoing) - own)})
         self.expressions += undoing
-        self.heavy = any(expression.grows for expression in self.expressions)
+        listing = self.items.expressions if self.items else []
+        self.heavy = any(each.grows for each in self.expressions)
+        self.heavy_items = any(each.grows for each in self.expressions if each not in listing)
 
 
 class Program:

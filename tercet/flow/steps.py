@@ -68,7 +68,7 @@ def _start_items(draft: Draft, place: Place) -> bool:
 
 
 def _try(draft: Draft, place: Place, run: Run) -> None:
-    draft.room -= 1 + 15 * place.node.heavy
+    draft.room -= 1 + 15 * (place.node.heavy if place.item is None else place.node.heavy_items)
     draft.head.active -= run.repeat > 0
     try:
         if place.node.items and place.item is None:
