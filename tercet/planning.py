@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tercet.admit import KEYWORDS, admit, no_such_tool
@@ -49,8 +50,7 @@ class Planning:
         if not (tool := self._tools.get(name)):
             raise no_such_tool(name, "tool", self._tools, rights)
         rights.require(tool.scope, "tool")
-        id = re.sub(rf"^(?=\d|({'|'.join(KEYWORDS)})$)|[^A-Za-z0-9_]", "_", name)[:64]
-        return tool, self._admit(tool, Plan([Step(id, name, "${{ input }}")]), rights, constraints, ())
+        return tool, self._admit(tool, _call_of(name), rights, constraints, ())
 
     def plan(
         self, plan: Plan, rights: Rights, constraints: Constraints, named: Sequence[str] | None = None
@@ -76,6 +76,12 @@ class Planning:
                 plan, self._tools, rights, self._limits, constraints, fences, named
             )
         return program
+
+
+@lru_cache(maxsize=MAX_REMEMBERED)
+def _call_of(tool: str) -> Plan:
+    id = re.sub(rf"^(?=\d|({'|'.join(KEYWORDS)})$)|[^A-Za-z0-9_]", "_", tool)[:64]
+    return Plan([Step(id, tool, "${{ input }}")])
 
 
 def locks_of(rights: Rights, constraints: Constraints) -> list[str]:

@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 _TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
 
 
-class Working(NamedTuple):
+class Working(Struct, frozen=True, gc=False):
     task_id: str
     traceparent: str | None
 

@@ -41,8 +41,8 @@ def _summary(task: History, shape: type[S], **more: Any) -> S:
         approvals=_approvals(task) if head.approvals and head.phase == "steps" else [],
         error=head.error,
         created_at=_time(spec.created_at),
-        updated_at=_time(head.updated_at),
-        ended_at=_time(head.updated_at) if head.phase == "ended" else None,
+        updated_at=(updated_at := _time(head.updated_at)),
+        ended_at=updated_at if head.phase == "ended" else None,
         **more,
     )
 

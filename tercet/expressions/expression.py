@@ -1,7 +1,7 @@
 """One CEL expression."""
 
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -18,6 +18,7 @@ MAX_LOOP_DEPTH = 4
 _UNGUARDED_BYTES = 2**20
 _COST_ADVICE = "Move this work into a tool, or use for_each."
 _guard = Guard()
+Wanted = dict[str | int, "Wanted"] | None  # of a value: some of its keys, or all of it
 
 
 class Expression:
@@ -28,6 +29,8 @@ class Expression:
         if len(self.source) > MAX_LENGTH:
             raise self.error(f"it is longer than {MAX_LENGTH:,} characters", _COST_ADVICE)
         self.paths, self._plain, loops, self.grows = _outline(self.source, variables)
+        self.reads = {field_name(path): path for path in self.paths}
+        self._wanted = _tree(self.paths)
         if loops > MAX_LOOP_DEPTH:
             raise self.error(f"it is too costly, as its loops nest {loops} deep", _COST_ADVICE)
         try:
@@ -69,7 +72,7 @@ class Expression:
         if self._lifted:
             with suppress(TercetError):  # then the expression as it was written has the last word
                 return self._lifted[0].evaluate(ChainMap(self._look_up(scope), scope))  # type: ignore[arg-type]
-        data = _pick(scope, self.paths)
+        data = _pick(scope, self._wanted)
         text = encode(data)
         try:
             if b"\\u0000" in text and b"\\u0000" in text.replace(b"\\\\", b""):
@@ -107,7 +110,8 @@ class Expression:
         )
 
 
-_JSON = (dict, list, str, int, float, bool, type(None))
+_NOT_MAPS = frozenset({list, str, int, float, bool, type(None)})
+_JSON = _NOT_MAPS | {dict}
 _outline = lru_cache(maxsize=4096)(outline)
 
 
@@ -115,11 +119,21 @@ def _whole(node: Any) -> Any:
     return node if type(node) in _JSON else {key: _whole(node[key]) for key in node}
 
 
-def _pick(node: Any, paths: tuple[Path, ...]) -> Any:
-    """The parts of `node` that the paths reach. CEL converts all that it is given, at every evaluation."""
-    if () in paths or (type(node) is not dict and not isinstance(node, Mapping)):
-        return _whole(node)
-    below: dict[Any, tuple[Path, ...]] = {}
+def _tree(paths: Sequence[Path]) -> Wanted:
+    if () in paths:
+        return None
+    below: dict[str | int, list[Path]] = {}
     for path in paths:
-        below[path[0]] = (*below.get(path[0], ()), path[1:])
-    return {key: _pick(node[key], rest) for key, rest in below.items() if key in node}
+        below.setdefault(path[0], []).append(path[1:])
+    return {key: _tree(rest) for key, rest in below.items()}
+
+
+def _pick(node: Any, wanted: Wanted) -> Any:
+    """The parts of `node` that are wanted. CEL converts all that it is given, at every evaluation."""
+    if wanted is None or type(node) in _NOT_MAPS:
+        return _whole(node)
+    picked = {}
+    for key, below in wanted.items():
+        if key in node:
+            picked[key] = _pick(node[key], below)
+    return picked

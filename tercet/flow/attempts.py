@@ -31,7 +31,7 @@ from tercet.flow.news import (
     Unserved,
 )
 from tercet.flow.records import Reason, Run, log_name
-from tercet.flow.scope import Lazy, scope
+from tercet.flow.scope import Scope
 from tercet.plans import Request
 from tercet.shapes import parse
 from tercet.tools.builtin import BUILTIN
@@ -41,14 +41,9 @@ MAX_DEPTH = 4
 FIRST_BACKOFF, MAX_BACKOFF = 0.25, 30
 
 
-def scope_of(draft: Draft, place: Place, output: str | None = None, last: str | None = None) -> Lazy:
-    return scope(
-        draft,
-        place.round,
-        item=lambda: draft.value(draft.run(place.step.ref).items)[place.item],
-        output=lambda: draft.value(output),
-        last=lambda: draft.value(last),
-    )
+def scope_of(draft: Draft, place: Place, output: str | None = None, last: str | None = None) -> Scope:
+    item = None if place.item is None else (place.step_ref, place.item)
+    return Scope(draft, place.round, output, last, item)
 
 
 def launch(draft: Draft, place: Place, run: Run) -> None:
@@ -275,8 +270,8 @@ def _on_refused(draft: Draft, place: Place, run: Run, news: Refused) -> bool:
         return _fall_back(draft, place, run)
     _sleep(draft, place, run, "breaker", news.give_up_at - draft.now)
     draft.decision.parked[f"{place.ref}#{run.turn}"] = news.breaker
-    if place.item is not None and not place.undo and draft.run(place.step.ref).reason is None:
-        step = draft.edit(place.step.ref)  # its items are silent, so the step says why they wait
+    if place.item is not None and not place.undo and draft.run(place.step_ref).reason is None:
+        step = draft.edit(place.step_ref)  # its items are silent, so the step says why they wait
         step.reason, step.since, step.error = "breaker", draft.now, run.error
         draft.emit(
             "step", {"step": place.node.id, "status": "waiting", "reason": "breaker", "error": run.error}

@@ -1,7 +1,8 @@
 """A decision in the making. It reads like the task after that decision, and changes nothing it was given."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tercet.flow.decision import Decision
@@ -16,7 +17,7 @@ BATCH = 256  # starts a decision
 LARGE, INLINE, SMALL = 256 * KIB, 8 * MIB, 128  # bytes: of a value; of a task; too few to be worth moving
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, gc=False):
     """Where a run stands in the plan."""
 
     ref: str
@@ -30,16 +31,20 @@ class Place(NamedTuple):
         return self.node.undo_uses if self.undo else self.node.uses
 
     @property
+    def step_ref(self) -> str:
+        return f"{self.round}:{self.node.id}"
+
+    @property
     def step(self) -> "Place":
-        return Place(f"{self.round}:{self.node.id}", self.round, self.node)
+        return Place(self.step_ref, self.round, self.node)
 
     def at(self, item: int) -> "Place":
         return Place(f"{self.ref}:{item}", self.round, self.node, item)
 
 
 def place_of(task: History, ref: str) -> Place:
-    round, step, item, undo = Ref.of(ref)
-    return Place(ref, round, task.program(round).nodes[step], item, undo)
+    parts = Ref.of(ref)
+    return Place(ref, parts.round, task.program(parts.round).nodes[parts.step], parts.item, parts.undo)
 
 
 class Draft(History):

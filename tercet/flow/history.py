@@ -10,10 +10,11 @@ UNSTARTED = Run()
 
 
 class History:
-    __slots__ = ("_prefix", "_state", "_values")
+    __slots__ = ("_prefix", "_programs", "_state", "_values")
 
     def __init__(self, state: Known, values: Known, prefix: str = "") -> None:
         self._state, self._values, self._prefix = state, values, prefix
+        self._programs: dict[int, Program] = {}
 
     def of(self, task_id: str) -> "History":
         """Another task, which has ended."""
@@ -38,4 +39,6 @@ class History:
         return name if "/" in name else self._prefix + name
 
     def program(self, round: int) -> Program:
-        return program_from(self.value(f"plan:{round}"))
+        if round not in self._programs:
+            self._programs[round] = program_from(self.value(f"plan:{round}"))
+        return self._programs[round]

@@ -29,7 +29,7 @@ def fix_list(draft: Draft, place: Place, step: Run) -> None:
 def resolve(draft: Draft, place: Place) -> tuple[bool, Any]:
     """Whether a step or an item is to run, and its input."""
     node = place.node
-    if node.step.approval and place.item is not None and (shown := draft.run(place.step.ref).input):
+    if node.step.approval and place.item is not None and (shown := draft.run(place.step_ref).input):
         entry = draft.value(shown)[place.item]
         return entry is not None, entry and entry["input"]
     scope = attempts.scope_of(draft, place)

@@ -10,7 +10,7 @@ A name that begins with `<task id>/` is a record of another task, which has ende
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct, json
 
@@ -118,7 +118,7 @@ class Run(Struct, omit_defaults=True, gc=False):
     undoable: int = 0
 
 
-class Ref(NamedTuple):
+class Ref(Struct, frozen=True, gc=False):
     """The parts of a run's ref, or of the name of one of its jobs, which adds `#<turn>`."""
 
     round: int
@@ -128,8 +128,9 @@ class Ref(NamedTuple):
 
     @classmethod
     def of(cls, name: str) -> "Ref":
-        round, step, *rest = name.partition("#")[0].split(":")
-        return cls(int(round), step, int(rest[0]) if rest and rest[0] != "undo" else None, "undo" in rest)
+        parts = name.partition("#")[0].split(":")
+        item = int(parts[2]) if len(parts) > 2 and parts[2] != "undo" else None
+        return cls(int(parts[0]), parts[1], item, len(parts) > 2 and parts[-1] == "undo")
 
 
 def log_name(job: str) -> str:

@@ -66,7 +66,7 @@ def _feeds_on_last(place: Place) -> bool:
 
 def _still_holds(draft: Draft, place: Place, old: Run, input: Any) -> bool:
     use = next((use for use in place.uses if use.digest == old.digest), None)
-    if use is None or draft.run(place.step.ref).dirty or (old.repeat > 0 and _feeds_on_last(place)):
+    if use is None or draft.run(place.step_ref).dirty or (old.repeat > 0 and _feeds_on_last(place)):
         return False
     return old.acted or not (use.fresh or use.tool == "subtask" or b"tercet://roots/" in encode(input))
 

@@ -9,7 +9,7 @@ from tercet.flow.attempts import DELIVERIES
 from tercet.flow.decision import EVALUATOR, PLANNER, Job
 from tercet.flow.draft import Draft
 from tercet.flow.news import Attempt, Failed, Judged, Lost, Outcome, Planned, Stopped, Unserved
-from tercet.flow.scope import scope
+from tercet.flow.scope import Scope
 from tercet.tasks import Verdict
 from tercet.values import plain, same
 
@@ -91,7 +91,8 @@ def begin(draft: Draft, plan: str) -> None:
     head.modelled |= program.plan.modelled
     head.phase, head.planned, head.job, head.losses = "steps", head.round, "", 0
     head.left, head.changed, head.output, head.verdict = len(program.nodes), False, None, None
-    draft.ready.update(dict.fromkeys(f"{head.round}:{id}" for id in program.first))
+    for id in program.first:
+        draft.ready[f"{head.round}:{id}"] = None
     draft.emit("plan", {"round": head.round, "steps": program.outline})
     clock.arm(draft)
 
@@ -102,7 +103,7 @@ def finish(draft: Draft) -> None:
     name = f"output:{head.round}"
     if program.output:
         try:
-            head.output = draft.put(name, program.output.render(scope(draft, head.round)))
+            head.output = draft.put(name, program.output.render(Scope(draft, head.round)))
         except TercetError as cause:
             return (
                 next_round(draft, cause.problem)

@@ -169,7 +169,7 @@ def on_ended(draft: Draft, place: Place, run: Run, fatal: bool = False) -> None:
 
 
 def _on_item_ended(draft: Draft, place: Place, run: Run, fatal: bool) -> None:
-    step, going_on = draft.edit(place.step.ref), draft.head.phase == "steps"
+    step, going_on = draft.edit(place.step_ref), draft.head.phase == "steps"
     items.count(draft, place, run, step)
     if fatal and step.status == "running":
         attempts.fail(step, _within(f"Item {place.item}", run.error))
@@ -178,7 +178,7 @@ def _on_item_ended(draft: Draft, place: Place, run: Run, fatal: bool) -> None:
         items.gather(draft, place.step, step)
         on_ended(draft, place.step, step)
     elif going_on and step.next < step.total:
-        draft.ready[place.step.ref] = None
+        draft.ready[place.step_ref] = None
 
 
 def _on_step_ended(draft: Draft, place: Place, run: Run, fatal: bool) -> None:

@@ -20,7 +20,7 @@ def next_one(draft: Draft) -> None:
     head = draft.head
     while head.finished:
         done = place_of(draft, draft.value(f"finished:{head.finished}"))
-        place = done._replace(ref=f"{done.ref}:undo", undo=True)
+        place = replace(done, ref=f"{done.ref}:undo", undo=True)
         if draft.run(place.ref).status != "pending":
             return
         if draft.room <= 0:
@@ -52,7 +52,7 @@ def on_ended(draft: Draft, place: Place, run: Run) -> None:
         done.status = "undone"
         head.acts -= done.acted
         if place.item is not None:
-            step = draft.edit(place.step.ref)
+            step = draft.edit(place.step_ref)
             step.undoable -= 1
             step.acts -= done.acted
             if not step.undoable and step.status == "succeeded":

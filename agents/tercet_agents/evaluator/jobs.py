@@ -10,10 +10,10 @@ from tercet.errors import Failure, TercetError, excerpt
 from tercet.expressions.expression import Expression
 from tercet.flow.history import History
 from tercet.flow.news import Failed, Judged, Outcome, Stopped
-from tercet.flow.scope import scope
+from tercet.flow.scope import Scope
 from tercet.models import Model, Tab
 from tercet.tasks import CheckResult, Verdict
-from tercet.values import encode, field_name
+from tercet.values import encode
 from tercet_agents.evaluator.rubrics import evidence_of, rule
 from tercet_agents.rest.services import Services
 
@@ -65,7 +65,7 @@ def verdict_of(task: History) -> Verdict:
     """Without a model, so that every rubric fails."""
     judged = _judged(task)
     head = judged.head
-    seen = scope(judged, head.planned, output=lambda: judged.value(head.output))
+    seen = Scope(judged, head.planned, head.output)
     return _verdict([_check(name, check, seen) for name, check in task.program(task.head.planned).checks])
 
 
@@ -73,9 +73,9 @@ def _check(name: str, check: Expression | str, seen: Mapping[str, Any]) -> Check
     if isinstance(check, str):
         return CheckResult(name, False, error="No model is configured to judge it")
     observed = {}
-    for path in check.paths:
+    for field, path in check.reads.items():
         try:
-            observed[field_name(path)] = excerpt(check.follow(seen, path), MAX_OBSERVED)
+            observed[field] = excerpt(check.follow(seen, path), MAX_OBSERVED)
         except TercetError:
             continue  # the check may allow for its absence
     try:

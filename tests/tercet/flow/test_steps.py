@@ -59,6 +59,12 @@ def test_for_each_needs_a_list_within_the_limit(items, code):
     assert (task["error"]["code"], task["error"]["errors"][0]["field"]) == (code, "steps[0].for_each")
 
 
+@pytest.mark.parametrize(("input", "started"), [("${{ item }}", 240), ("${{ lists.range(item) }}", 15)])
+def test_only_an_items_own_costly_expression_makes_a_decision_start_fewer(world, input, started):
+    world.submit(step("a", input=input, for_each="${{ lists.range(300) }}", parallel=300))
+    assert len(world.queued) == started
+
+
 def test_a_long_list_runs_in_bounded_batches_and_ends_in_order(world):
     task = world.finish(step("a", input="${{ item }}", for_each=list(range(700)), parallel=700))
     assert task["output"] == list(range(700))
