@@ -10,7 +10,7 @@ import pytest
 
 from tercet_app.channels import is_open
 from tests.support.downstream import Service, answer
-from tests.support.redis_server import RedisServer
+from tests.support.redis_server import RedisServer, everything_in
 from tests.support.waiting import eventually
 
 SHOUT = """
@@ -31,19 +31,6 @@ WATCH = """
         claims = json.loads(base64.urlsafe_b64decode(open(sys.argv[1]).read().split(".")[1] + "=="))
         print(claims["exp"] - time.time())
 """
-
-
-def everything_in(redis, namespace):
-    readers = {
-        "string": redis.get,
-        "hash": redis.hgetall,
-        "stream": redis.xrange,
-        "set": redis.smembers,
-        "list": lambda key: redis.lrange(key, 0, -1),
-        "zset": lambda key: redis.zrange(key, 0, -1),
-        "none": str,
-    }
-    return repr({key: readers[redis.type(key)](key) for key in redis.keys(f"*{namespace}*")})
 
 
 async def catalog(server):

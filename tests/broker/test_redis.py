@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tercet.errors import TercetError
 from tercet.flow.news import Answered, Cancel
 from tercet.tasks import Answer
-from tercet_broker.redis import keys
+from tercet_broker.redis import admission, keys
 from tests.broker.node import Gate, echo, refusal
 from tests.support.redis_server import RedisServer, leftovers
 from tests.support.waiting import eventually
@@ -298,3 +298,37 @@ async def test_a_key_that_is_used_again_after_its_retention_shares_nothing_with_
             return await one.tasks.receipt(spec.task_id, input) is None
 
         await eventually(gone)
+
+
+async def test_a_crowd_of_submits_takes_turns_and_one_past_the_limit_is_refused(node, monkeypatch):
+    monkeypatch.setattr(admission, "MOST_WAITING", 200)
+    one = (await node()).serve(slots=8)
+    crowd = admission.AT_ONCE + 200
+    answers = await asyncio.gather(*(one.start("echo") for _ in range(crowd + 3)), return_exceptions=True)
+    assert [(each.code, each.retry_after) for each in answers[crowd:]] == [("TOO_MANY_TASKS", 1)] * 3
+    assert {(await one.ended(task_id)).status for task_id in answers[:crowd]} == {"succeeded"}
+
+
+async def test_submits_that_wait_their_turn_are_refused_with_those_ahead(node, own_redis):
+    one = await node(own_redis.url)
+    own_redis.kill()
+    codes = await asyncio.gather(*(refusal(one.start("echo")) for _ in range(10 * admission.AT_ONCE)))
+    assert set(codes) == {"BROKER_UNAVAILABLE"}
+    assert one.jobs._wire.failures < 10
+
+
+async def test_batches_that_overlap_claim_no_more_than_there_are_slots(node):
+    gate = Gate()
+    one = (await node()).serve(slots=5, safe=gate)
+    ids = await asyncio.gather(*(one.start("safe") for _ in range(300)))
+    await one.jobs.check()
+    assert gate.most == 5
+    gate.open.set()
+    assert {(await one.ended(task_id)).status for task_id in ids} == {"succeeded"}
+    assert (gate.most, gate.calls) == (5, 300)
+
+
+async def test_work_goes_on_when_redis_forgets_its_scripts(node, own_redis):
+    one = (await node(own_redis.url)).serve()
+    own_redis.client.script_flush()
+    assert (await one.finish("echo", input=1)).output == 1

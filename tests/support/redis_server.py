@@ -10,6 +10,7 @@ from pathlib import Path
 import redis
 
 from tercet_app.local_redis import find_server
+from tercet_broker.redis.packing import records_of
 
 
 class RedisServer:
@@ -55,6 +56,20 @@ class RedisServer:
         self.client.close()
         self.kill()
         shutil.rmtree(self.folder)
+
+
+def everything_in(redis, namespace):
+    """All the text of a namespace, with packed records as text too."""
+    readers = {
+        "string": redis.get,
+        "hash": lambda key: [fields := redis.hgetall(key), records_of(key[-36:], fields)],
+        "stream": redis.xrange,
+        "set": redis.smembers,
+        "list": lambda key: redis.lrange(key, 0, -1),
+        "zset": lambda key: redis.zrange(key, 0, -1),
+        "none": str,
+    }
+    return repr({key: readers[redis.type(key)](key) for key in redis.keys(f"*{namespace}*")})
 
 
 def leftovers(client, namespace):

@@ -1,5 +1,6 @@
 """The calls that the script takes, and what they give. Each is described at the top of its Lua file."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from msgspec import Raw, Struct, field
@@ -26,27 +27,27 @@ class Reply(Struct, gc=False):
     outcome: str = ""
     estimate: int = 0
     lock: int = 0
-    lost: list[str] = []
-    totals: list[int] = []
-    queues: list[tuple[int, int, int]] = []
-    states: list[str] = []
+    lost: Sequence[str] = ()
+    totals: Sequence[int] = ()
+    queues: Sequence[tuple[int, int, int]] = ()
+    states: Sequence[str] = ()
     # load, events and page
     version: str = ""
     busy: bool = False
     whole: bool = False
     read: int = 0
-    fields: list[str] = []
-    leases: list[tuple[str, int]] = []
-    events: list[tuple[str, str, str]] = []
-    found: list[tuple[int, str]] = []
-    entries: list[tuple[str, str, str, str, str]] = []
-    claims: list[Claimed] = []
+    fields: Sequence[str] = ()
+    leases: Sequence[tuple[str, int]] = ()
+    events: Sequence[tuple[str, str, str]] = ()
+    found: Sequence[tuple[int, str]] = ()
+    entries: Sequence[tuple[str, str, str, str, str]] = ()
+    claims: Sequence[Claimed] = ()
     # sweep and purge
     format: int = 0
     born: int = 0
-    backlog: list[str] = []
+    backlog: Sequence[str] = ()
     next: float | None = None
-    orphans: list[str] = []
+    orphans: Sequence[str] = ()
     more: bool = False
 
 
@@ -54,19 +55,12 @@ class Call(Struct, omit_defaults=True, gc=False, tag_field="op", tag=str.lower):
     durable: ClassVar[bool] = False  # where Redis has replicas, one must have it before it counts
 
 
-class Queued(Part):
-    name: str
-    queue: str
-    payload: str
-    event: tuple[str, str] | None = None
-
-
-class Move(Part):
+class Move(Struct, array_like=True, gc=False):
     owner: str
     created: str
     shelf: str
-    before: str | None = None
-    asking: bool | None = None
+    before: str | None
+    asking: bool | None
 
 
 class Signal(Call):
@@ -79,7 +73,7 @@ class Change(Part):
     fields: list[str]
     status: str | None = None
     events: list[str] = []
-    jobs: list[Queued] = []
+    jobs: list[str | bool] = []
     timers: dict[str, str] = {}
     parked: dict[str, str] = {}
     audit: list[tuple[str, str, str]] = []
@@ -90,6 +84,7 @@ class Change(Part):
     awaits_halt: bool = False
     children: list["Submit"] = []
     messages: list[Signal] = []
+    packed: str | None = None
 
 
 class Submit(Call):
@@ -98,7 +93,6 @@ class Submit(Call):
     fingerprint: str
     nonce: str = ""
     owner: str = ""
-    created: str = ""
     kind: str = ""
     max_live: int | None = None
     locks: list[str] = []

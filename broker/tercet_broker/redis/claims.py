@@ -27,14 +27,15 @@ class Held:
         "pace",
         "since",
         "stopped",
+        "task",
         "task_id",
-        "work",
+        "working",
     )
 
     def __init__(self, job: Job, lease: str, copy: Copy, loader: Loader, wire: Wire, mark: str) -> None:
         self.job, self.lease, self.copy, self.task_id = job, lease, copy, copy.task_id
-        self.work: asyncio.Task[None] | None = None  # set while its handler may be cancelled
-        self.stopped = False
+        self.task: asyncio.Task[None] | None = None  # which runs it, and then commits it
+        self.working = self.stopped = False  # while it is working, its task may be cancelled
         self.mark, self.since = mark, time.monotonic()
         self.pace = ""  # what its outcome says of its downstream's load
         self._loader, self._wire = loader, wire
@@ -57,8 +58,8 @@ class Held:
     def stop(self) -> None:
         if not self.stopped:
             self.stopped = True
-            if self.work:
-                self.work.cancel()
+            if self.task and self.working:
+                self.task.cancel()
 
     def heed(self, state: str) -> None:
         """Act on what a renewal said."""

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from redis.asyncio import ConnectionPool
 from redis.exceptions import RedisError
 
+from tercet_broker.redis.duplex import converse
+
 Hear = Callable[[str | None], None]  # a message; or None once subscribed, since some may have been missed
 
 
@@ -47,15 +49,7 @@ class Listener:
         self._subscribed.clear()
         self._changed = set(self._ears)
         self._wake.set()
-        # Not a TaskGroup, which drops a cancellation that comes together with a lost connection.
-        both = [asyncio.create_task(self._subscribe()), asyncio.create_task(self._read())]
-        try:
-            await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            for task in both:
-                task.cancel()
-            await asyncio.gather(*both, return_exceptions=True)
-            await self._connection.disconnect(nowait=True)
+        await converse(self._connection, self._subscribe(), self._read())
 
     async def _subscribe(self) -> None:
         while await self._wake.wait():

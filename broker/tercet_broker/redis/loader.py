@@ -8,12 +8,12 @@ from tercet.flow.history import History
 from tercet.flow.records import LEASES, Known, Missing, decode, is_state
 from tercet_broker.missing import by_task
 from tercet_broker.redis.calls import Load, Reply
+from tercet_broker.redis.packing import records_of
 from tercet_broker.redis.wire import Wire
 from tercet_broker.spill import restore
 
 T = TypeVar("T")
 PAGE = 500
-_RECORDS = ("head", "spec", "input")  # the fields with no ':' that aren't the scripts' own
 
 
 class Gone(Exception):
@@ -80,11 +80,11 @@ class Loader:
             copy.busy = reply.busy
         prefix = other and f"{other}/"
         pairs = zip(reply.fields[::2], reply.fields[1::2], strict=True)
-        found = {name: text for name, text in pairs if ":" in name or name in _RECORDS}
+        found = records_of(other or copy.task_id, dict(pairs))
 
         # State is taken before anything is awaited, while the copy is still of the reply's version.
         state = copy.values if other else copy.state
-        state.whole |= reply.whole
+        state.whole |= reply.whole and not other
         state.update(dict.fromkeys(prefix + name for name in asked if is_state(name)))
         for name in [name for name in found if is_state(name)]:
             state[prefix + name] = decode(name, found.pop(name))

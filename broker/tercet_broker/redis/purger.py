@@ -30,7 +30,7 @@ class Purger:
         dropped: list[str] = []
         while True:
             reply = await self._wire.call(Purge(dropped), weight=256)
-            for orphan in (dropped := reply.orphans):
+            for orphan in (dropped := list(reply.orphans)):
                 kind, name = orphan.split()
                 await (self._blobs.drop_file(name) if kind == "file" else self._blobs.drop_values(name))
             if not (dropped or reply.more):

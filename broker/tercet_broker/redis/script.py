@@ -8,6 +8,7 @@ from tercet_broker.redis.keys import FLOW, FORMAT, GROUP, HALT, SWEEP, Keys
 _INCLUDES = (
     "batch",
     "events",
+    "records",
     "queues",
     "inbox",
     "shelves",
@@ -15,6 +16,7 @@ _INCLUDES = (
     "halt",
     "breakers",
     "paces",
+    "ending",
     "decision",
 )
 _TRANSITIONS = (

@@ -18,6 +18,7 @@ from tercet_broker.redis.cache import committed
 from tercet_broker.redis.calls import ENDED, Commit, Reply
 from tercet_broker.redis.claims import Held
 from tercet_broker.redis.loader import Copy, Gone, Loader, Moved
+from tercet_broker.redis.packing import pack
 from tercet_broker.redis.wire import Wire
 from tercet_broker.spill import unpack_news
 
@@ -112,11 +113,12 @@ class Settler:
 
     async def _write(self, copy: Copy, call: Commit, decision: Decision, touches: list[str]) -> Reply:
         state, spec, call.version = copy.state, copy.values["spec"], copy.version
-        change = call.change = await self._changes.change(spec, decision)
+        packed = pack(copy.task_id, state, copy.values, decision) if decision.head.phase == "ended" else None
+        change = call.change = await self._changes.change(spec, decision, packed)
         for hold in changes.holds(copy.task_id, decision):
             await self._wire.insist(hold, len(hold.files))
-        weight = len(call.jobs) + changes.weight(change)
-        reply = await self._wire.insist(call, weight, touches + changes.queues(change))
+        weight = len(call.jobs) + changes.weight(decision)
+        reply = await self._wire.insist(call, weight, touches + changes.queues(decision))
         if reply.outcome == "committed":
             if copy.state is state:
                 committed(copy, decision, change.version)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from tercet import metrics
 from tercet.engine import Receipt, no_such_task
 from tercet.errors import Problem, TercetError, error
 from tercet.flow.history import History
-from tercet.flow.news import News, Spec, Submitted
+from tercet.flow.news import News, Submitted
 from tercet.flow.records import Missing
 from tercet.settings import Limits
 from tercet.task_ids import TASK_ID
@@ -20,6 +21,7 @@ from tercet.tasks import ENDINGS, Event, Status
 from tercet_broker import refusals
 from tercet_broker.locks import lock_name
 from tercet_broker.redis import changes
+from tercet_broker.redis.admission import Admission
 from tercet_broker.redis.cache import Cache
 from tercet_broker.redis.calls import (
     ENDED,
@@ -44,7 +46,7 @@ from tercet_broker.shelves import shelf_of
 T = TypeVar("T")
 EVENTS_PAGE = 200
 POLL = 5  # seconds, in case a wake-up never comes
-LIKELY_HERE = 0.02
+LIKELY_HERE = 0.25
 _TIES = 8  # tasks that may have been created in the same microsecond
 _SHELVES = ("active", "waiting", *ENDINGS)
 
@@ -70,7 +72,7 @@ class RedisTasks:
             cache,
         )
         self._changes, self._monitor, self._limits, self._on_timer = builder, monitor, limits, on_timer
-        self.now = wire.now
+        self._admission, self.now = Admission(wire), wire.now
 
     async def _twice(self, call: Call, weight: int = 1, touches: Sequence[str] = ()) -> Reply:
         """One more try gets past a connection that had gone stale."""
@@ -88,11 +90,15 @@ class RedisTasks:
                 return receipt
             detail = "Redis has used 80% of its memory. Give it more, or shorten `retention`"
             raise TercetError(Problem.of("BROKER_FULL", detail), retry_after=10)
-        call, decision = await self._changes.submission(task, fingerprint, kind)
-        assert call.change
-        call.max_live, call.locks = self._limits.live_tasks, list(map(lock_name, locks))
-        self._monitor.wrote(4096 + decision.head.stored)
-        reply = await self._twice(call, changes.weight(call.change), changes.queues(call.change))
+        await self._admission.enter()
+        try:
+            call, decision = await self._changes.submission(task, fingerprint, kind)
+            assert call.change
+            call.max_live, call.locks = self._limits.live_tasks, list(map(lock_name, locks))
+            self._monitor.wrote(4096 + decision.head.stored)
+            reply = await self._twice(call, changes.weight(decision), changes.queues(decision))
+        finally:
+            self._admission.leave()
         receipt = self._receipt(reply, locks)
         assert receipt
         if reply.outcome == "accepted":
@@ -126,7 +132,7 @@ class RedisTasks:
         self._receipt(await self._wire.insist(Lock(task_id, list(map(lock_name, locks)))), locks)
 
     async def meter(self, task_ids: Sequence[str], tokens: int = 0) -> list[int]:
-        return (await self._wire.insist(Meter(list(task_ids), tokens))).totals
+        return list((await self._wire.insist(Meter(list(task_ids), tokens))).totals)
 
     async def read(self, task_id: str, view: Callable[[History], T]) -> T:
         if copy := self._cache.ended(task_id):
@@ -138,25 +144,28 @@ class RedisTasks:
             raise no_such_task(task_id) from None
 
     async def owner(self, task_id: str) -> str:
-        copy = self._cache.in_use(task_id)
-        spec: Spec = (copy and copy.values.get("spec")) or await self.read(task_id, lambda task: task.spec)
+        spec = self._cache.spec(task_id) or await self.read(task_id, lambda task: task.spec)
         return spec.rights.owner
 
     async def wait(self, task_id: str, seconds: float) -> None:
         if self._cache.in_use(task_id):
+            deadline = time.monotonic() + seconds
             await self._wait_here(task_id, min(seconds, LIKELY_HERE))
-            seconds -= LIKELY_HERE
+            seconds = deadline - time.monotonic()
         if not self._cache.ended(task_id) and seconds > 0:
             await self._wait_anywhere(task_id, seconds)
 
     async def _wait_here(self, task_id: str, seconds: float) -> None:
         """A short task tends to end in the process that has it, which spares a subscription."""
         watchers = self._cache.watchers.setdefault(task_id, [])
-        watchers.append(ended := asyncio.get_running_loop().create_future())
+        loop = asyncio.get_running_loop()
+        watchers.append(left := loop.create_future())
+        timer = loop.call_later(seconds, lambda: None if left.done() else left.set_result(None))
         try:
-            await asyncio.wait([ended], timeout=seconds)
+            await left
         finally:
-            watchers.remove(ended)
+            timer.cancel()
+            watchers.remove(left)
             if not watchers:
                 del self._cache.watchers[task_id]
 

@@ -6,37 +6,59 @@ import logging
 import secrets
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha1
 from itertools import count
 from typing import Protocol
 
-from msgspec import Raw, msgpack
+from msgspec import Raw, Struct, msgpack
 from redis.asyncio import ConnectionPool
-from redis.exceptions import NoScriptError, RedisError
+from redis.exceptions import RedisError
 
 from tercet.errors import Problem, TercetError
 from tercet.settings import KIB
 from tercet_broker.redis.calls import Answer, Batch, Call, Claimed, Renew, Reply, Want
+from tercet_broker.redis.duplex import converse
 
 log = logging.getLogger("tercet.broker")
 MAX_CALLS, MAX_BYTES, MAX_WEIGHT = 128, 256 * KIB, 512  # of one batch, so that no script runs long
+FEW_CALLS = 24  # too few to be worth two batches
 TIMEOUT = 5  # for Redis to answer
 REPLICA_WAIT_MS = 2000
 _encode = msgpack.Encoder().encode
 _decode = msgpack.Decoder(Answer).decode
 
-Pending = tuple[Raw, int, bool, "asyncio.Future[Reply]"]
+
+class _Pending(Struct, gc=False):
+    call: Raw
+    weight: int
+    durable: bool
+    touches: Sequence[str]
+    future: "asyncio.Future[Reply]"
+
+
+class Ask(Struct, gc=False):
+    """What a batch may claim on its way back, and whom to give it to."""
+
+    wants: list[Want]
+    room: dict[str, int]
+    took: Callable[[str, list[Claimed], list[str]], None]  # the lease, its claims, and queues that have more
+    alone: bool = False  # no other batch may leave until it is back
+
+
+class _Flight(Struct, gc=False):
+    calls: list[_Pending]
+    lease: str
+    ask: Ask
+    awaits_replica: bool
 
 
 class Taker(Protocol):
-    """Whoever takes the jobs that a batch can claim on its way back."""
+    def ask(self, touched: Iterable[str]) -> Ask:
+        """`touched` names a queue for each job that the batch adds or ends."""
 
-    def wants(self, touched: Iterable[str]) -> tuple[list[Want], dict[str, int]]: ...
-
-    def took(self, lease: str, claims: list[Claimed], more: list[str]) -> None: ...
-
-    def disconnected(self) -> None: ...
+    def disconnected(self) -> None:
+        """No batch that was under way will come back."""
 
 
 def unavailable(reason: str) -> TercetError:
@@ -45,15 +67,16 @@ def unavailable(reason: str) -> TercetError:
 
 class Wire:
     def __init__(self, pool: ConnectionPool, script: str, key: str) -> None:
-        self.taker: Taker | None = None
-        self.replicas = 0
+        self.taker: Taker  # set before it runs
+        self.replicas = self.failures = 0
         self.clock_offset = 0.0
         self.beat = time.monotonic()
         self._connection = pool.make_connection()
         self._script, self._sha, self._key = script, sha1(script.encode()).hexdigest(), key
-        self._pending: deque[Pending] = deque()
-        self._touched: dict[str, None] = {}
-        self._wake = asyncio.Event()
+        self._pending, self._flights = deque[_Pending](), deque[_Flight]()
+        self._answered = 0  # calls whose callers have yet to hear
+        self._poked = False
+        self._loop, self._wake = asyncio.get_running_loop(), asyncio.Event()
         self._name, self._serial = secrets.token_urlsafe(6), count()
         self._down = False
 
@@ -64,12 +87,10 @@ class Wire:
     def now(self) -> float:
         return time.time() + self.clock_offset
 
-    def call(self, call: Call, weight: int = 1, touches: Iterable[str] = ()) -> "asyncio.Future[Reply]":
+    def call(self, call: Call, weight: int = 1, touches: Sequence[str] = ()) -> "asyncio.Future[Reply]":
         """`weight` is about how many jobs or records the call handles; `touches` names their queues."""
-        future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
-        self._pending.append((Raw(_encode(call)), weight, call.durable, future))
-        for queue in touches:
-            self._touched[queue] = None
+        future: asyncio.Future[Reply] = self._loop.create_future()
+        self._pending.append(_Pending(Raw(_encode(call)), weight, call.durable, touches, future))
         self._wake.set()
         return future
 
@@ -77,7 +98,7 @@ class Wire:
         """For a call whose loss does no harm. It goes with the next batch, ahead of that batch's claims."""
         self.call(call).add_done_callback(asyncio.Future.exception)
 
-    async def insist(self, call: Call, weight: int = 1, touches: Iterable[str] = ()) -> Reply:
+    async def insist(self, call: Call, weight: int = 1, touches: Sequence[str] = ()) -> Reply:
         """Send a call that is safe to repeat until Redis answers it."""
         while True:
             try:
@@ -92,74 +113,96 @@ class Wire:
 
     def poke(self) -> None:
         """Send a batch even if there are no calls, to claim jobs."""
+        self._poked = True
         self._wake.set()
 
     async def run(self) -> None:
         pause = 0.0
         try:
             while True:
-                await self._wake.wait()
-                self._wake.clear()
-                sent = self._next_batch()
                 try:
-                    async with asyncio.timeout(TIMEOUT):
-                        await self._exchange(sent)
-                    pause = 0
+                    async with asyncio.timeout(TIMEOUT) as patience:
+                        await self._connection.connect()
+                        await self._connection.send_command(
+                            "SCRIPT", "LOAD", self._script, check_health=False
+                        )
+                        await self._connection.read_response()
+                        patience.reschedule(None)
+                        await converse(self._connection, self._write(patience), self._read(patience))
                 except (RedisError, OSError) as cause:
-                    await self._fail(sent, cause)
-                    pause = min(0.25, pause * 2 + 0.01)
+                    pause = min(0.25, pause * 2 + 0.01) if self._down else 0
+                    await self._fail(cause)
                     await asyncio.sleep(pause)
-                self.beat = time.monotonic()
         finally:
             await self._connection.disconnect(nowait=True)
 
-    def _next_batch(self) -> list[Pending]:
-        sent: list[Pending] = []
-        size = weight = 0
-        while self._pending:
-            raw, more, _, _ = self._pending[0]
-            size, weight = size + len(raw), weight + more
-            if sent and (len(sent) == MAX_CALLS or size > MAX_BYTES or weight > MAX_WEIGHT):
-                self._wake.set()
-                break
-            sent.append(self._pending.popleft())
-        return sent
+    async def _write(self, patience: asyncio.Timeout) -> None:
+        flights, send = self._flights, self._connection.send_command
+        while True:
+            await self._wake.wait()
+            self._wake.clear()
+            if not self._may_send():
+                continue
+            calls, self._poked = self._next_batch(), False
+            ask = self.taker.ask([queue for each in calls for queue in each.touches])
+            flight = _Flight(
+                calls, self.token(), ask, self.replicas > 0 and any(each.durable for each in calls)
+            )
+            flights.append(flight)
+            if len(flights) == 1:
+                patience.reschedule(self._loop.time() + TIMEOUT)
+            batch = _encode(Batch(flight.lease, [each.call for each in calls], ask.wants, ask.room))
+            await send("EVALSHA", self._sha, 1, self._key, batch, check_health=False)
+            if flight.awaits_replica:
+                await send("WAIT", 1, REPLICA_WAIT_MS, check_health=False)
 
-    async def _exchange(self, sent: list[Pending]) -> None:
-        wants, room = self.taker.wants(self._touched) if self.taker else ([], {})
-        if not self._pending:
-            self._touched = {}
-        lease, connection = self.token(), self._connection
-        command = (
-            "EVALSHA",
-            self._sha,
-            1,
-            self._key,
-            _encode(Batch(lease, [each[0] for each in sent], wants, room)),
-        )
-        try:
-            await connection.send_command(*command, check_health=False)
-            reply = await connection.read_response()
-        except NoScriptError:
-            await connection.send_command("EVAL", self._script, *command[2:], check_health=False)
-            reply = await connection.read_response()
-        answer = _decode(reply)
+    def _may_send(self) -> bool:
+        """Under load a second batch follows the first, so that Redis need not wait for this process to hear."""
+        if not self._flights:
+            return self._poked or bool(self._pending)
+        return len(self._flights) == 1 and len(self._pending) >= FEW_CALLS and not self._flights[0].ask.alone
+
+    def _next_batch(self) -> list[_Pending]:
+        """Redis gets half of the calls that are about, and works on them while this process has the rest."""
+        pending, calls = self._pending, list[_Pending]()
+        about = len(pending) + self._answered + sum(len(flight.calls) for flight in self._flights)
+        most, self._answered = min(max(FEW_CALLS, about // 2), MAX_CALLS), 0
+        size = weight = 0
+        while pending and len(calls) < most:
+            size, weight = size + len(pending[0].call), weight + pending[0].weight
+            if calls and (size > MAX_BYTES or weight > MAX_WEIGHT):
+                break
+            calls.append(pending.popleft())
+        return calls
+
+    async def _read(self, patience: asyncio.Timeout) -> None:
+        flights, read = self._flights, self._connection.read_response
+        while True:
+            answer = _decode(await read())
+            replicated = not flights[0].awaits_replica or bool(await read())
+            patience.reschedule(self._loop.time() + TIMEOUT if len(flights) > 1 else None)
+            flight = flights.popleft()
+            if self._pending or self._poked:  # first, so that they leave before the callers run
+                self._answered = len(flight.calls)
+                self._wake.set()
+            self._hand_over(flight, answer, replicated)
+
+    def _hand_over(self, flight: _Flight, answer: Answer, replicated: bool) -> None:
         self._set_clock(answer.now)
-        replicated = not (self.replicas and any(each[2] for each in sent)) or await self._replicated()
-        for (_, _, durable, future), result in zip(sent, answer.results, strict=True):
+        for sent, result in zip(flight.calls, answer.results, strict=True):
             if result.fault:
                 log.error("A script failed: %s", result.fault)
-            if future.done():
+            if sent.future.done():
                 continue
-            if result.fault or (durable and not replicated):
-                future.set_exception(unavailable(result.fault or "no replica confirmed the write"))
+            if result.fault or (sent.durable and not replicated):
+                sent.future.set_exception(unavailable(result.fault or "no replica confirmed the write"))
             else:
-                future.set_result(result)
+                sent.future.set_result(result)
         if self._down:
             self._down = False
             log.warning("Redis is back")
-        if self.taker:
-            self.taker.took(lease, answer.claims, answer.more)
+        self.beat = time.monotonic()
+        flight.ask.took(flight.lease, answer.claims, answer.more)
 
     def _set_clock(self, redis_ms: int) -> None:
         """The reply is a little old, so only a difference beyond any delay is one between the clocks."""
@@ -167,23 +210,21 @@ class Wire:
         if offset > self.clock_offset or offset < self.clock_offset - 1:
             self.clock_offset = offset
 
-    async def _replicated(self) -> bool:
-        await self._connection.send_command("WAIT", 1, REPLICA_WAIT_MS, check_health=False)
-        return bool(await self._connection.read_response())
-
-    async def _fail(self, sent: list[Pending], cause: Exception) -> None:
+    async def _fail(self, cause: Exception) -> None:
+        self.failures += 1
         await self._connection.disconnect(nowait=True)
         if not self._down:
             self._down = True
             log.warning(
                 "Redis is not available, and running work waits for it: %s", str(cause) or "no answer"
             )
-        if self.taker:
-            self.taker.disconnected()
-        waiting, self._pending = self._pending, deque()
-        for *_, future in (*sent, *waiting):
-            if not future.done():
-                future.set_exception(unavailable(_reason(cause)))
+        self.beat = time.monotonic()
+        self.taker.disconnected()
+        for sent in (*(each for flight in self._flights for each in flight.calls), *self._pending):
+            if not sent.future.done():
+                sent.future.set_exception(unavailable(_reason(cause)))
+        self._flights.clear()
+        self._pending.clear()
 
 
 def _reason(cause: Exception) -> str:

@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import logging
-from collections import defaultdict
-from collections.abc import Coroutine, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import partial
 
 from msgspec import json
 
@@ -19,13 +20,14 @@ from tercet_broker.redis.claims import Held
 from tercet_broker.redis.keys import FLOW
 from tercet_broker.redis.loader import Gone, Loader
 from tercet_broker.redis.settler import Settler
-from tercet_broker.redis.wire import Wire
+from tercet_broker.redis.wire import Ask, Wire
 
 log = logging.getLogger("tercet.broker")
 FLOW_SLOTS = 64
 MAX_CLAIMS = 256  # a pool and a batch
 _FLOW_JOB = Job(FLOW, FLOW)
 _decode_job = json.Decoder(Job).decode
+_Taken = tuple[Held, Claimed, Lane | None]  # a flow job has no lane
 
 
 class Worker:
@@ -36,9 +38,9 @@ class Worker:
         self._wire, self._loader, self._cache, self._settler = wire, loader, cache, settler
         self._breakers = breakers
         self._lanes: Mapping[str, Lane] = {}
-        self._asked: Mapping[str, Lane] = {}  # the lanes as they were when the last batch left
         self._flows = False
         self._running: dict[str, int] = defaultdict(int)
+        self._promised: dict[str, int] = defaultdict(int)  # slots that batches under way may fill
         self._backlog: dict[str, None] = {}  # queues that may hold jobs, the longest unserved first
         self._hungry: set[str] = set()  # their pools
         self._tasks: set[asyncio.Task[None]] = set()
@@ -54,57 +56,67 @@ class Worker:
                 self._backlog[queue] = None
                 self._wire.poke()
 
-    def wants(self, touched: Iterable[str]) -> tuple[list[Want], dict[str, int]]:
-        backlog, self._backlog, self._asked = self._backlog, {}, self._lanes
+    def ask(self, touched: Iterable[str]) -> Ask:
+        backlog, self._backlog, lanes = self._backlog, {}, self._lanes
         self._hungry.clear()
-        if not self._flows:
-            return [], {}
-        wants = [Want(FLOW, FLOW, None, FLOW in backlog)]
-        room = {FLOW: FLOW_SLOTS - self._running[FLOW]}
-        for queue in {**backlog, **dict.fromkeys(touched)}:
-            if lane := self._lanes.get(queue):
+        wants, room = list[Want](), dict[str, int]()
+        if self._flows:
+            wants.append(Want(FLOW, FLOW, None, FLOW in backlog))
+            room[FLOW] = FLOW_SLOTS - self._running[FLOW]
+        for queue, jobs in (dict.fromkeys(backlog, 0) | Counter(touched)).items():
+            if lane := lanes.get(queue):
+                pool, waiting = lane.pool, queue in backlog
                 most, unfit = self._breakers.most(queue), bool(lane.unfit and lane.unfit())
-                wants.append(
-                    Want(queue, lane.pool, lane.concurrency, queue in backlog, lane.digest, most, unfit)
-                )
-                room[lane.pool] = min(MAX_CLAIMS, lane.slots - self._running[lane.pool])
-        return wants, room
+                wants.append(Want(queue, pool, lane.concurrency, waiting, lane.digest, most, unfit))
+                free = lane.slots - self._running[pool] - self._promised[pool]
+                wanted = room.get(pool, 0) + (MAX_CLAIMS if waiting else jobs)
+                room[pool] = max(0, min(MAX_CLAIMS, free, wanted))
+        for pool, slots in room.items():
+            self._promised[pool] += slots
+        alone = any(want.most is not None for want in wants)  # or another batch would take as many again
+        return Ask(wants, room, partial(self._took, lanes, room), alone)
 
-    def took(self, lease: str, claims: list[Claimed], more: list[str]) -> None:
+    def _took(
+        self,
+        lanes: Mapping[str, Lane],
+        room: dict[str, int],
+        lease: str,
+        claims: list[Claimed],
+        more: list[str],
+    ) -> None:
+        for pool, slots in room.items():
+            self._promised[pool] -= slots
         fed = set()
+        flows, others = list[_Taken](), list[_Taken]()
         for claim in claims:
             job = _FLOW_JOB if claim.mark == FLOW else _decode_job(claim.payload)
             held = Held(job, lease, self._cache.borrow(claim.task_id), self._loader, self._wire, claim.mark)
-            self.held.add(held)
-            fed.add(job.queue)
-            if claim.mark == FLOW:
-                self._start(FLOW, self._drain(held, claim.version, claim.more))
-            else:
-                lane = self._asked[job.queue]
+            lane = None if job is _FLOW_JOB else lanes[job.queue]
+            if lane:
                 self._breakers.started(held)
-                self._start(lane.pool, self._run(held, claim, lane))
+            self._running[lane.pool if lane else FLOW] += 1
+            self.held.add(held)
+            (others if lane else flows).append((held, claim, lane))
+            fed.add(job.queue)
+        self._start(flows or others)
+        if flows:  # their commits leave first, and Redis works on those while the other jobs run
+            asyncio.get_running_loop().call_soon(self._start, others)
         for queue in sorted(more, key=fed.__contains__):
             self._backlog[queue] = None
-            pool, slots = (
-                (FLOW, FLOW_SLOTS) if queue == FLOW else (self._asked[queue].pool, self._asked[queue].slots)
-            )
+            pool, slots = (FLOW, FLOW_SLOTS) if queue == FLOW else (lanes[queue].pool, lanes[queue].slots)
             self._hungry.add(pool)
             if self._running[pool] < slots:
                 self._wire.poke()
 
     def disconnected(self) -> None:
+        self._promised.clear()
         self._cache.forget()
 
-    def _start(self, pool: str, work: Coroutine[None, None, None]) -> None:
-        self._running[pool] += 1
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._reap)
-
-    def _reap(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (cause := task.exception()):
-            log.error("A job could not be committed, and its lease will lapse", exc_info=cause)
+    def _start(self, jobs: Iterable[_Taken]) -> None:
+        create = asyncio.get_running_loop().create_task
+        for held, claim, lane in jobs:
+            held.task = create(self._run(held, claim, lane))
+            self._tasks.add(held.task)
 
     def _free(self, pool: str) -> None:
         self._running[pool] -= 1
@@ -115,44 +127,53 @@ class Worker:
         self.held.discard(held)
         self._cache.give_back(held.copy)
 
-    async def _drain(self, held: Held, version: str, news: list[str]) -> None:
-        held.copy.saw(version)
+    async def _run(self, held: Held, claim: Claimed, lane: Lane | None) -> None:
+        held.copy.saw(claim.version)
+        try:
+            if lane is None:
+                return await self._drain(held, claim.more)
+            refused = claim.mark == "refused"
+            outcome = self._breakers.refusal(held, *claim.more) if refused else await self._work(held, lane)
+            self._breakers.stopped(held)
+            if lane.digest is not None:
+                outcome = await self._breakers.learn(held, lane.digest, outcome)
+            self._free(lane.pool)
+            await self._settler.settle(held, outcome, self._done)
+        except Exception:
+            log.exception("A job could not be committed, and its lease will lapse")
+        finally:
+            self._tasks.discard(held.task)
+            held.task = None
+
+    async def _drain(self, held: Held, news: list[str]) -> None:
         try:
             await self._settler.drain(held, news)
         finally:
             self._free(FLOW)
             self._done(held)
 
-    async def _run(self, held: Held, claim: Claimed, lane: Lane) -> None:
-        held.copy.saw(claim.version)
-        refused = claim.mark == "refused"
-        outcome = self._breakers.refusal(held, *claim.more) if refused else await self._work(held, lane)
-        self._breakers.stopped(held)
-        if lane.digest is not None:
-            outcome = await self._breakers.learn(held, lane.digest, outcome)
-        self._free(lane.pool)
-        await self._settler.settle(held, outcome, self._done)
-
     async def _work(self, held: Held, lane: Lane) -> Outcome:
-        job, begun = held.job, False
-        held.work = work = asyncio.current_task()
+        job, begun, alone = held.job, False, False
+        held.working = True
         try:
-            async with self._alone if job.alone else _SHARED:
-                if job.careful and not held.stopped:
-                    reply = await self._wire.insist(Begin([held.task_id], [job.name], [held.lease], True))
-                    held.stopped |= reply.states[0] != "held"
-                if held.stopped:
-                    return Stopped(job.name, begun=False)
-                begun = True
-                return await lane.handler(held)
+            alone = job.alone and await self._alone.acquire()
+            if job.careful and not held.stopped:
+                reply = await self._wire.insist(Begin([held.task_id], [job.name], [held.lease], True))
+                held.stopped |= reply.states[0] != "held"
+            if held.stopped:
+                return Stopped(job.name, begun=False)
+            begun = True
+            return await lane.handler(held)
         except (asyncio.CancelledError, Gone):
             return Stopped(job.name, begun)
         except Exception:
             return crashed(held.task_id, job, begun)
         finally:
-            held.work = None
-            if work and held.stopped:
-                work.uncancel()
+            held.working = False
+            if alone:
+                self._alone.release()
+            if held.task and held.stopped:
+                held.task.uncancel()
 
     async def drain(self, seconds: float | None, grace: float) -> None:
         self._lanes, self._flows = {}, False
@@ -170,7 +191,4 @@ class Worker:
     async def _idle(self) -> None:
         await self._wire.flush()
         while self._tasks:
-            await asyncio.wait(self._tasks)
-
-
-_SHARED = contextlib.nullcontext()
+            await asyncio.wait(tuple(self._tasks))

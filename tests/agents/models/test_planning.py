@@ -9,6 +9,7 @@ from tests.agents.models.conftest import TOOLS
 from tests.support.downstream import answer
 from tests.support.model import HANG, KEY, Says, ScriptedModel, plan, step
 from tests.support.projects import python_tool
+from tests.support.redis_server import everything_in
 from tests.support.waiting import eventually
 
 GOOD = plan(step("a", input={"said": "${{ input.word }}"}), that="has(output.said)")
@@ -36,7 +37,7 @@ async def test_a_goal_is_planned_run_and_checked(planned, redis_server, namespac
     )
     assert (task["usage"]["tokens"], task["usage"]["cost"]) == (100, 0.00013)
     assert '{"word":"string"}' in server.model.prompts[0] and "hello" not in server.model.prompts[0]
-    assert KEY not in str(redis_server.client.hgetall(f"{namespace}:task:{task['task_id']}"))
+    assert KEY not in everything_in(redis_server.client, namespace)
 
 
 async def test_each_fault_is_mended_or_is_a_clear_error(planned):

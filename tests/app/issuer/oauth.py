@@ -54,10 +54,3 @@ async def command(folder, *words):
     done = await asyncio.to_thread(tercet, *words, cwd=folder)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
-
-
-def stored(redis, namespace):
-    """All the text of a namespace's hashes, streams and strings."""
-    readers = {"hash": redis.hgetall, "stream": redis.xrange, "string": redis.get}
-    keys = redis.scan_iter(f"{namespace}:*", count=1000)
-    return str([(key, readers.get(redis.type(key), str)(key)) for key in keys])

@@ -12,9 +12,10 @@ from jose import jwt
 
 from tercet_app.stack import running
 from tests.app.command_line import tercet
-from tests.app.issuer.oauth import CLIENTS, SECRET, ask, bearer, command, granted, refuses, status, stored
+from tests.app.issuer.oauth import CLIENTS, SECRET, ask, bearer, command, granted, refuses, status
 from tests.support.downstream import Service, answer
 from tests.support.projects import write_project
+from tests.support.redis_server import everything_in
 from tests.support.waiting import eventually
 
 
@@ -68,7 +69,7 @@ async def test_an_agent_holds_no_key_and_outlasts_the_issuer(project, serve, apa
     assert (await agent.http.get("/.well-known/jwks.json")).status_code == 404
     assert (await asyncio.to_thread(tercet, "token", cwd=agent.folder)).returncode == 1
     assert not list(agent.folder.rglob("signing-key*"))
-    everything = stored(redis_server.client, namespace) + issuer.log.read_text()
+    everything = everything_in(redis_server.client, namespace) + issuer.log.read_text()
     assert SECRET not in everything and first.rpartition(".")[2] not in everything
 
     await command(issuer.folder, "rotate")

@@ -6,7 +6,8 @@ from jose import jwt
 
 from tercet.rights import matches
 from tercet.tokens.claims import covers
-from tests.app.issuer.oauth import CLIENTS, SECRET, ask, bearer, exchange, granted, status, stored
+from tests.app.issuer.oauth import CLIENTS, SECRET, ask, bearer, exchange, granted, status
+from tests.support.redis_server import everything_in
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ async def test_a_client_finds_the_issuer_and_runs_a_task(server, redis_server, n
     assert not any("d" in key for key in keys["keys"])
     task = await server.finish({"id": "a", "tool": "echo"}, headers=bearer(token))
     assert (task["status"], task["owner"]) == ("succeeded", "ci")
-    everything = stored(redis_server.client, namespace)
+    everything = everything_in(redis_server.client, namespace)
     assert claims["jti"] in everything
     assert SECRET not in everything and token.rpartition(".")[2] not in everything
 

@@ -14,8 +14,8 @@ from tests.app.issuer.oauth import (
     granted,
     refuses,
     status,
-    stored,
 )
+from tests.support.redis_server import everything_in
 from tests.support.waiting import eventually
 
 
@@ -53,7 +53,7 @@ async def test_a_static_key_works_until_it_is_revoked(stack, redis_server, names
     assert (listed["subject"], listed["note"]) == ("alice", "her editor")
     mistaken = await asyncio.to_thread(tercet, "revoke", "--id", key, cwd=server.folder)
     assert mistaken.returncode == 1 and key not in mistaken.stderr
-    assert key[-32:] not in stored(redis_server.client, namespace)
+    assert key[-32:] not in everything_in(redis_server.client, namespace)
     await command(server.folder, "revoke", "--id", listed["id"])
     await eventually(refuses(server, key))
     assert await status(server, child) == 401

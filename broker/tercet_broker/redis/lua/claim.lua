@@ -27,11 +27,11 @@ end
 
 local function lease(taker, want, entry, fields, paced)
   local queue, task_id, name = want.queue, fields[2], fields[4]
-  if not name or redis_call('HGET', KEY.jobs .. task_id, name) ~= 'queued ' .. queue .. ' ' .. entry then
+  if not name or get_record(task_id, name) ~= 'queued ' .. queue .. ' ' .. entry then
     append(acks, queue, entry)
     return
   end
-  redis_call('HSET', KEY.jobs .. task_id, name, 'leased ' .. queue .. ' ' .. entry .. ' ' .. taker.lease .. ' ' .. NOW)
+  set_record(task_id, name, 'leased ' .. queue .. ' ' .. entry .. ' ' .. taker.lease .. ' ' .. NOW)
   look_at(LAPSE, task_id, name, queue, entry)
   local word, more = mark(want, task_id, name, paced)
   if fields[7] and word ~= 'refused' then emit(task_id, {fields[7], fields[8]}) end
@@ -50,8 +50,8 @@ local function take(taker, want)
   if count > 0 then
     local reply = with_group(key, 'XREADGROUP', 'GROUP', GROUP, GROUP, 'COUNT', count, 'STREAMS', key, '>')
     local entries = reply and reply[1][2] or NONE
-    for _, entry in ipairs(entries) do
-      lease(taker, want, entry[1], entry[2], paced)
+    for at = 1, #entries do
+      lease(taker, want, entries[at][1], entries[at][2], paced)
     end
     taker.room[want.pool] = room - #entries
     if #entries < count then return false, true end

@@ -8,7 +8,7 @@ end
 -- Looks up a job that was lent, as a claim, with when that was; and adds an event to its task.
 --   task_id, job, lease, event
 function op.loan(call)
-  local record = redis_call('HGET', KEY.jobs .. call.task_id, call.job)
+  local record = get_record(call.task_id, call.job)
   local _, queue, entry, holder, since = parse_job(record)
   local found = holder == call.lease and redis_call('XRANGE', KEY.queue .. queue, entry, entry)[1]
   if not found then return {outcome = 'lost'} end

@@ -5,14 +5,14 @@ function op.renew(call)
   local states = {}
   for at, name in ipairs(call.jobs) do
     local task_id = call.task_ids[at]
-    local record = redis_call('HGET', KEY.jobs .. task_id, name)
+    local record = get_record(task_id, name)
     states[at] = 'lost'
-    if holds(record, call.leases[at]) then
-      local _, queue, entry = parse_job(record)
+    local queue, entry = holds(record, call.leases[at])
+    if queue then
       look_at(LAPSE, task_id, name, queue, entry)
       states[at] = redis_call('HGET', KEY.task .. task_id, 'halt') or 'held'
       if call.begin and states[at] == 'held' then
-        redis_call('HSET', KEY.jobs .. task_id, name, (record:gsub('^leased', 'begun')))
+        set_record(task_id, name, (record:gsub('^leased', 'begun')))
       end
     end
   end

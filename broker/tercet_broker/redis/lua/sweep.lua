@@ -9,7 +9,7 @@ local function give_up(task_id, name, record, type, more)
   if name ~= FLOW then
     report(task_id, type, name, more)
   elseif redis_call('HEXISTS', KEY.task .. task_id, 'busy') == 1 then
-    enqueue(task_id, FLOW_JOB)
+    enqueue(task_id, FLOW, FLOW, '')
   end
   if redis_call('HEXISTS', KEY.task .. task_id, 'halt') == 1 then report_if_halted(task_id) end
 end
@@ -29,9 +29,9 @@ end
 local function inspect(member, heard_since)
   local task_id, name, queue, entry = member:match('(%S+) (%S+) (%S+) (%S+)')
   -- Without its record, nothing says that the job didn't begin.
-  local record = redis_call('HGET', KEY.jobs .. task_id, name) or ('begun ' .. queue .. ' ' .. entry)
+  local record = get_record(task_id, name) or ('begun ' .. queue .. ' ' .. entry)
   local kind, _, current = parse_job(record)
-  if current ~= entry then return retire(task_id, name, 'queued ' .. queue .. ' ' .. entry) end
+  if current ~= entry then return retire_job(task_id, name, queue, entry) end
   if kind ~= 'queued' or not is_waiting(queue, entry) then
     return give_up(task_id, name, record, 'Lost', ',"begun":' .. tostring(kind == 'begun'))
   end

@@ -1,5 +1,5 @@
 -- What the calls of one batch share. Times are milliseconds on Redis's clock.
-local redis_call = redis.call
+local redis_call, unpack, next = redis.call, unpack, next
 local batch = cmsgpack.unpack(ARGV[1])
 local time = redis_call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
@@ -10,7 +10,7 @@ local op = {}
 -- Lua can unpack only so many values at once.
 local function in_chunks(command, key, args, first)
   for from = 1, #args, 2000 do
-    local to = math.min(from + 1999, #args)
+    local to = from + 1999 < #args and from + 1999 or #args
     if first then
       redis_call(command, key, first, unpack(args, from, to))
     else
@@ -38,13 +38,12 @@ end
 
 local function flush_scores()
   for key, members in pairs(scores) do
-    local add, remove = {}, {}
-    for member, score in pairs(members) do
+    local add, added, remove, removed = {}, 0, {}, 0
+    for member, score in next, members do
       if score then
-        add[#add + 1] = score
-        add[#add + 1] = member
+        add[added + 1], add[added + 2], added = score, member, added + 2
       else
-        remove[#remove + 1] = member
+        remove[removed + 1], removed = member, removed + 1
       end
     end
     in_chunks('ZREM', key, remove)

@@ -39,7 +39,7 @@ local function is_probing(record)
   local holder, rest = (record.probe or ''):match('(%S+) (%S+)')
   if not holder then return false end
   if tonumber(rest) then return now < tonumber(rest) end
-  return redis_call('HEXISTS', KEY.jobs .. holder, rest) == 1
+  return redis_call('HEXISTS', jobs_of(holder), rest) == 1
 end
 
 -- Gives `refused` with the breaker's field; or `probe`, which `caller` then is; or nothing, if the way is free.
@@ -76,7 +76,7 @@ local function unpark(field, wanted, most)
     local task_id, timer = (redis_call('LPOP', KEY.parked .. field) or ''):match('(%S+) (%S+)')
     if not task_id then break end
     seen = seen + 1
-    if redis_call('HEXISTS', KEY.jobs .. task_id, timer) == 1 then
+    if redis_call('HEXISTS', jobs_of(task_id), timer) == 1 then
       fired = fired + 1
       release(task_id, timer, 'timer')
       report(task_id, 'Timer', timer)

@@ -1,5 +1,4 @@
 -- A task's inbox. While it holds news the task is `busy`, and has exactly one job on the flow queue.
-local FLOW_JOB = {name = FLOW, queue = FLOW, payload = ''}
 local MAX_NEWS, MAX_NEWS_BYTES = 128, 1048576
 
 -- False if the task has ended or is gone.
@@ -10,7 +9,7 @@ local function deliver(task_id, news)
   in_chunks('RPUSH', KEY.inbox .. task_id, news)
   if not task[2] then
     redis_call('HSET', key, 'busy', '1')
-    enqueue(task_id, FLOW_JOB)
+    enqueue(task_id, FLOW, FLOW, '')
   end
   return true
 end
@@ -35,7 +34,7 @@ end
 local function consume(task_id, count)
   redis_call('LTRIM', KEY.inbox .. task_id, count, -1)
   if redis_call('EXISTS', KEY.inbox .. task_id) == 1 then
-    enqueue(task_id, FLOW_JOB)
+    enqueue(task_id, FLOW, FLOW, '')
   else
     redis_call('HDEL', KEY.task .. task_id, 'busy')
   end

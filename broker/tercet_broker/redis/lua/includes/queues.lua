@@ -11,48 +11,44 @@ local function agent_of(queue)
   return queue:sub(1, 5) == 'tool:' and 'executor' or queue
 end
 
-local function parse_job(record)
-  if not record then return nil end
-  return record:match('^(%S+) ?(%S*) ?(%S*) ?(%S*) ?(%S*)')
-end
-
 -- A member of `leases` says enough to clear up after a job whose record is gone.
 local function look_at(time_due, task_id, name, queue, entry)
   due[task_id .. ' ' .. name .. ' ' .. queue .. ' ' .. entry] = time_due
 end
 
-local function holds(record, lease)
-  return record and record:find(' ' .. lease .. ' ', 1, true)
-end
-
-local function enqueue(task_id, job)
-  local key, entry = KEY.queue .. job.queue
-  if job.event then
-    entry = redis_call('XADD', key, '*', 'task_id', task_id, 'job', job.name, 'payload', job.payload,
-      job.event[1], job.event[2])
+-- With `event` and `data`, the job's claim adds that event to its task.
+local function enqueue(task_id, name, queue, payload, event, data)
+  local key, entry = KEY.queue .. queue
+  if event then
+    entry = redis_call('XADD', key, '*', 'task_id', task_id, 'job', name, 'payload', payload, event, data)
   else
-    entry = redis_call('XADD', key, '*', 'task_id', task_id, 'job', job.name, 'payload', job.payload)
+    entry = redis_call('XADD', key, '*', 'task_id', task_id, 'job', name, 'payload', payload)
   end
-  redis_call('HSET', KEY.jobs .. task_id, job.name, 'queued ' .. job.queue .. ' ' .. entry)
-  look_at(RECHECK, task_id, job.name, job.queue, entry)
-  touched[job.queue] = true
+  set_record(task_id, name, 'queued ' .. queue .. ' ' .. entry)
+  look_at(RECHECK, task_id, name, queue, entry)
+  touched[queue] = true
 end
 
--- Forgets all of a job or a timer but its record.
-local function retire(task_id, name, record)
-  local kind, queue, entry = parse_job(record)
-  if kind == 'timer' then
-    timers[task_id .. ' ' .. name] = false
-    return
-  end
+-- Forgets all of a job but its record.
+local function retire_job(task_id, name, queue, entry)
   look_at(false, task_id, name, queue, entry)
   append(acks, queue, entry)
   touched[queue] = true
 end
 
+-- The same, for the record of a job or a timer.
+local function retire(task_id, name, record)
+  if record == 'timer' then
+    timers[task_id .. ' ' .. name] = false
+  else
+    local _, queue, entry = parse_job(record)
+    retire_job(task_id, name, queue, entry)
+  end
+end
+
 local function release(task_id, name, record)
   retire(task_id, name, record)
-  redis_call('HDEL', KEY.jobs .. task_id, name)
+  redis_call('HDEL', jobs_of(task_id), name)
 end
 
 local function flush_acks()
