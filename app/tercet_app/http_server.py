@@ -8,10 +8,9 @@ from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from tercet.errors import error
-from tercet_agents.rest.responses import refusal
+from tercet_app.http_protocol import Protocol
 from tercet_app.mcp_door import Beside, door
 from tercet_app.role import Role
 from tercet_app.wiring import wired
@@ -40,15 +39,6 @@ class _Server(uvicorn.Server):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(1):
                     await self.closing.wait()
-
-
-class _Protocol(HttpToolsProtocol):
-    def send_400_response(self, msg: str) -> None:
-        """Even what isn't HTTP gets an error in Tercet's shape."""
-        response = refusal(error("MALFORMED_REQUEST", msg), {"Connection": "close"})
-        headers = b"".join(b"%s: %s\r\n" % header for header in response.raw_headers)
-        self.transport.write(b"HTTP/1.1 400 Bad Request\r\n%s\r\n%s" % (headers, bytes(response.body)))
-        self.transport.close()
 
 
 def _websocket(**connection: Any) -> asyncio.Protocol:
@@ -92,7 +82,7 @@ async def serving(role: Role, listener: socket.socket, patience: float | None) -
     async with _process(role, patience) as (app, close):
         config = uvicorn.Config(
             app,
-            http=_Protocol,
+            http=Protocol,
             ws=_websocket if role.serves_mcp else "none",  # type: ignore[arg-type]
             ws_max_size=role.settings.limits.body,
             lifespan="off",
