@@ -33,12 +33,6 @@ def task_id_for(owner: str, idempotency_key: str) -> str:
     return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-a{digits[15:18]}-{digits[18:30]}"
 
 
-class Accepted(Struct):
-    task_id: str
-    status: Literal["accepted"]
-    estimated_duration_ms: int
-
-
 class WaitingOn(Struct):
     reason: Literal["steps", "queue", "retry", "timer", "until", "approval", "subtask", "breaker"]
     detail: str
@@ -142,6 +136,13 @@ class Task(Summary, kw_only=True):
     output: Any = None
     verdict: Verdict | None = None
     usage: Usage = Usage()
+
+
+class Accepted(Struct, omit_defaults=True):
+    task_id: str
+    status: Literal["accepted"]
+    estimated_duration_ms: int
+    task: Task | None = None  # with `?wait=`: once it has ended, or as it stands after so long
 
 
 class TaskPage(Struct):

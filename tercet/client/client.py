@@ -42,7 +42,7 @@ class Client(FileCalls, ClaimCalls):
 
     `token` is a token, or a function that gives the current one. A request that meets a connection error,
     429 or 503 is repeated for up to `retry_for` seconds, under one idempotency key. Every failure is a
-    TercetError.
+    TercetError. With `wait`, a submit's answer has its `task`, once that has ended or after so many seconds.
     """
 
     async def run(
@@ -54,11 +54,19 @@ class Client(FileCalls, ClaimCalls):
         constraints: Fields | None = None,
         follows: str | None = None,
         key: str | None = None,
+        wait: float = 0,
     ) -> Accepted:
         """Ask the planner for a goal, or for a playbook by name."""
         url = f"{self._planner}/run"
         return await self._submit(
-            url, key, goal=goal, playbook=playbook, input=input, constraints=constraints, follows=follows
+            url,
+            key,
+            wait,
+            goal=goal,
+            playbook=playbook,
+            input=input,
+            constraints=constraints,
+            follows=follows,
         )
 
     async def call(
@@ -69,10 +77,13 @@ class Client(FileCalls, ClaimCalls):
         constraints: Fields | None = None,
         follows: str | None = None,
         key: str | None = None,
+        wait: float = 0,
     ) -> Accepted:
         """Run one tool."""
         url = f"{self._executor}/run"
-        return await self._submit(url, key, tool=tool, input=input, constraints=constraints, follows=follows)
+        return await self._submit(
+            url, key, wait, tool=tool, input=input, constraints=constraints, follows=follows
+        )
 
     async def execute(
         self,
@@ -82,10 +93,13 @@ class Client(FileCalls, ClaimCalls):
         constraints: Fields | None = None,
         follows: str | None = None,
         key: str | None = None,
+        wait: float = 0,
     ) -> Accepted:
         """Run a plan as it is written."""
         url = f"{self._executor}/run"
-        return await self._submit(url, key, plan=plan, input=input, constraints=constraints, follows=follows)
+        return await self._submit(
+            url, key, wait, plan=plan, input=input, constraints=constraints, follows=follows
+        )
 
     async def dry_run(
         self,
@@ -242,10 +256,18 @@ class Client(FileCalls, ClaimCalls):
     def _task(self, *parts: str) -> str:
         return "/".join([f"{self.url}/tasks", *(quote(part, safe="") for part in parts)])
 
-    async def _submit(self, url: str, key: str | None, **fields: Any) -> Accepted:
+    async def _submit(self, url: str, key: str | None, wait: float = 0, /, **fields: Any) -> Accepted:
         body, headers = _json(**fields)
         headers["X-Idempotency-Key"] = header_text(key, "key") if key else str(uuid.uuid4())
-        return await self._transport.fetch(Accepted, "POST", url, body=body, headers=headers)
+        return await self._transport.fetch(
+            Accepted,
+            "POST",
+            url,
+            query={"wait": f"{wait:g}"} if wait else None,
+            body=body,
+            headers=headers,
+            hold=wait,
+        )
 
 
 def _json(**fields: Any) -> tuple[bytes, dict[str, str]]:

@@ -103,7 +103,7 @@ class Transport:
                 with translated(url):
                     response = await self._attempt(method, url, **options)
                     self._at_first = None
-                    if not (self._replays or failing_since) and "Idempotent-Replayed" in response.headers:
+                    if not (self._replays or failing_since) and "idempotent-replayed" in response.headers:
                         raise error("IDEMPOTENCY_KEY_REUSED", "The key was used for an earlier request")
                     if response.is_success:
                         return response
@@ -206,5 +206,5 @@ def _refusal(response: httpx.Response) -> TercetError:
     except msgspec.DecodeError:
         why = f"something else answered {response.status_code} {response.reason_phrase}"
         problem = unavailable(str(response.url), why).problem
-    seconds = response.headers.get("Retry-After", "")
+    seconds = response.headers.get("retry-after", "")
     return TercetError(problem, float(seconds) if seconds.isdecimal() else None)

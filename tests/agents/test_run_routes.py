@@ -285,3 +285,31 @@ async def test_the_catalogs_and_the_description(server):
     assert {PLANNER, "/tasks/{task_id}", "/files"} <= (await server.http.get("/openapi.json")).json()[
         "paths"
     ].keys()
+
+
+async def test_a_submit_that_waits_answers_with_its_task(server):
+    body, wait = {"goal": "greet Ada"}, {"wait": 30}
+    first = await server.post(PLANNER, body, key="k", params=wait)
+    task = first.json()["task"]
+    assert (first.status_code, task["status"], task["output"]["who"]) == (201, "succeeded", "Ada")
+    assert task == await server.ended(first.json()["task_id"])
+    again = await server.post(PLANNER, body, key="k", params=wait)
+    assert (again.headers["Idempotent-Replayed"], again.json()) == ("true", first.json())
+    assert (await server.client.call("echo", {"n": 1}, wait=30)).task.output == {"n": 1}
+
+
+async def test_a_submit_that_waits_in_vain_answers_with_the_task_as_it_stands(server):
+    accepted = await server.client.call("wait", {"seconds": 600}, wait=0.05)
+    assert accepted.task.status == "waiting"
+    await server.client.cancel(accepted.task_id)
+    await server.ended(accepted.task_id)
+
+
+@pytest.mark.parametrize(
+    ("wait", "scopes", "code"), [(1, ["tasks:write", "tool:*"], "FORBIDDEN"), (301, [], "INVALID_INPUT")]
+)
+async def test_a_wait_that_is_refused_makes_no_task(server, wait, scopes, code):
+    headers = server.auth("bo", scopes=scopes)
+    response = await server.post(EXECUTOR, {"tool": "echo"}, headers=headers, params={"wait": wait})
+    assert (response.headers["X-Error-Code"], response.json()["errors"][0]["field"]) == (code, "wait")
+    assert (await server.client.list()).tasks == []

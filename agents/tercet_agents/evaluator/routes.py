@@ -15,6 +15,7 @@ from tercet.tasks import Accepted
 from tercet_agents.rest.routes import Route
 from tercet_agents.rest.services import Services
 from tercet_agents.rest.submitting import Order, ended_task, submit
+from tercet_agents.rest.waiting import WAIT
 
 
 class Evaluation(Shape, frozen=True):
@@ -45,6 +46,14 @@ def _last_plan(task: History) -> Admitted:
 
 ROUTES = [
     Route(
-        "POST", "/agents/evaluator/run", run_checks, ("tasks:write",), Accepted, 201, Evaluation, keyed=True
+        "POST",
+        "/agents/evaluator/run",
+        run_checks,
+        ("tasks:write",),
+        Accepted,
+        201,
+        Evaluation,
+        WAIT,
+        keyed=True,
     )
 ]

@@ -23,6 +23,7 @@ from tercet_agents.rest.responses import answer
 from tercet_agents.rest.routes import Route
 from tercet_agents.rest.services import Services
 from tercet_agents.rest.submitting import Order, check_files, ended_task, parse_body, submit
+from tercet_agents.rest.waiting import WAIT
 
 
 class Execution(Shape, frozen=True):
@@ -55,7 +56,7 @@ def routes(executor: Executor) -> list[Route]:
             Accepted,
             201,
             Execution,
-            dry_run,
+            dry_run | WAIT,
             keyed=True,
             also={200: Preview},
             errors=("CIRCUIT_OPEN",),

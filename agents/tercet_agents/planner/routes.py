@@ -18,6 +18,7 @@ from tercet_agents.rest.responses import answer
 from tercet_agents.rest.routes import Route
 from tercet_agents.rest.services import Services
 from tercet_agents.rest.submitting import Order, check_files, ended_task, parse_body, submit
+from tercet_agents.rest.waiting import WAIT
 
 
 class Draft(Struct):
@@ -56,8 +57,7 @@ async def _prepare(services: Services, body: plans.Request, bare: Spec) -> Order
         admit_checks(body.constraints.checks, None)
         spec = replace(bare, goal=body.goal, constraints=body.constraints, follows=body.follows)
         return Order(Submitted(spec, body.input), "goal", locks_of(rights, body.constraints))
-    if book.input.names_files:
-        await check_files(services, book.input, input, rights)
+    await check_files(services, book.input, input, rights)
     spec = Spec(bare.task_id, rights, bare.created_at, body.goal, book.name, body.constraints, body.follows)
     return Order(Submitted(spec, input, program.text), f"playbook:{book.name}", locks)
 
@@ -86,7 +86,7 @@ ROUTES = [
         Accepted,
         201,
         plans.Request,
-        {"dry_run": ("boolean", "Answer 200 with the plan, and run nothing.")},
+        {"dry_run": ("boolean", "Answer 200 with the plan, and run nothing."), **WAIT},
         keyed=True,
         also={200: Draft},
         errors=("NO_PLAN", "CIRCUIT_OPEN"),

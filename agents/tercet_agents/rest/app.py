@@ -13,6 +13,7 @@ from tercet.errors import error, nearest
 from tercet_agents.rest import files, health, tasks
 from tercet_agents.rest.responses import refusal
 from tercet_agents.rest.routes import Mounted, Route
+from tercet_agents.rest.routing import Direct
 from tercet_agents.rest.services import Services
 
 
@@ -26,7 +27,7 @@ def build(services: Services, own: Sequence[Route]) -> FastAPI:
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # Mounted keeps Tercet's own
     )
-    app.router.routes[:0] = [Mounted(route, services) for route in routes]
+    app.router.routes[:0] = mounted = [Mounted(route, services) for route in routes]
 
     @cache
     def openapi() -> dict[str, Any]:
@@ -36,9 +37,7 @@ def build(services: Services, own: Sequence[Route]) -> FastAPI:
 
     async def unrouted(request: Request, cause: Exception) -> Response:
         path = request.url.path
-        methods = {
-            route.method for route, mounted in zip(routes, app.routes, strict=False) if _fits(mounted, path)
-        }
+        methods = {each.route.method for each in mounted if each.path_regex.match(path)}
         if getattr(cause, "status_code", None) == 405:
             allowed = ", ".join(sorted(methods or {"GET"}))
             detail = f"This path doesn't take {request.method}"
@@ -51,10 +50,10 @@ def build(services: Services, own: Sequence[Route]) -> FastAPI:
 
     app.openapi = openapi  # type: ignore[method-assign]
     app.add_exception_handler(HTTPException, unrouted)
+    front: ASGIApp = Direct(mounted, app.build_middleware_stack())
     if origins := services.settings.cors_origins:
-        app.add_middleware(
-            admitting_pages, origins=[*map(origin_of, origins)], methods={route.method for route in routes}
-        )
+        front = admitting_pages(front, [*map(origin_of, origins)], {route.method for route in routes})
+    app.middleware_stack = front
     return app
 
 
@@ -86,7 +85,3 @@ def origin_of(text: str) -> str:
         advice = "Give a scheme, a host and any port, such as http://localhost:8080."
         raise error("INVALID_PROJECT", f"{text!r} is not an origin", "cors_origins", text, advice)
     return origin.removesuffix({"http": ":80", "https": ":443"}.get(origin.partition(":")[0], ""))
-
-
-def _fits(mounted: object, path: str) -> bool:
-    return isinstance(mounted, Mounted) and mounted.path_regex.match(path) is not None

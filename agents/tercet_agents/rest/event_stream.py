@@ -8,10 +8,10 @@ from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
 from tercet.values import encode
+from tercet_agents.rest.revocations import RECHECK
 from tercet_agents.rest.services import Services
 
 PING = 15  # seconds, so that proxies keep the connection
-RECHECK = 1  # seconds between looks at whether an open request's token was revoked
 _HEADERS = [
     (b"content-type", b"text/event-stream"),
     (b"cache-control", b"no-store"),

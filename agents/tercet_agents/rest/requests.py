@@ -1,9 +1,11 @@
 """Reads a request's parts, within their limits."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 from fastapi import Request
+from starlette.datastructures import QueryParams
 
 from tercet import values
 from tercet.errors import TercetError, error
@@ -14,6 +16,7 @@ PAGING: dict[str, tuple[Any, str]] = {
     "limit": ({"type": "integer", "minimum": 1, "maximum": MAX_PAGE}, "How many, at most."),
     "cursor": ("string", "The `next` of the page before."),
 }
+_query = lru_cache(maxsize=64)(QueryParams)  # callers that wait send the same few again and again
 
 
 def header(request: Request, name: bytes) -> str | None:
@@ -46,7 +49,7 @@ def _too_large(limits: Limits) -> TercetError:
 
 
 def number(request: Request, name: str, default: float, least: float, most: float) -> float:
-    if (text := request.query_params.get(name)) is None:
+    if (text := _query(request.scope["query_string"]).get(name)) is None:
         return default
     try:
         value = float(text)
@@ -62,7 +65,7 @@ def number(request: Request, name: str, default: float, least: float, most: floa
 def flag(request: Request, name: str) -> bool:
     if not request.scope["query_string"]:
         return False
-    text = request.query_params.get(name, "false")
+    text = _query(request.scope["query_string"]).get(name, "false")
     if text.lower() not in ("true", "1", "", "false", "0"):
         raise error("INVALID_INPUT", f"'{name}' is neither true nor false", name, text, "Give true or false.")
     return text.lower() in ("true", "1", "")

@@ -23,8 +23,20 @@ def status_of(code: str) -> int:
     return CODES[code].status or 422
 
 
+class _Json(Response):
+    """Starlette's own way to these headers takes three times as long."""
+
+    background = None
+
+    def __init__(self, body: bytes, status: int, headers: Mapping[str, str] | None) -> None:
+        self.body, self.status_code = body, status
+        self.raw_headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+        for name, value in headers.items() if headers else ():
+            self.raw_headers.append((name.lower().encode(), value.encode("latin-1")))
+
+
 def answer(body: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(encode(body), status, headers, "application/json")
+    return _Json(encode(body), status, headers)
 
 
 def refusal(cause: TercetError, headers: Mapping[str, str] | None = None) -> Response:

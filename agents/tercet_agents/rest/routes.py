@@ -1,12 +1,11 @@
 """What a route is. Each is authenticated, authorised and has its errors shaped here, and nowhere else."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
@@ -16,16 +15,16 @@ from tercet import metrics
 from tercet.errors import TercetError, error
 from tercet.rights import Rights
 from tercet.tokens import SERVICES
-from tercet.tokens.verifying import Grant, revoked
-from tercet_agents.rest.event_stream import RECHECK, EventStream
+from tercet.tokens.verifying import Grant
+from tercet_agents.rest.event_stream import EventStream
 from tercet_agents.rest.requests import header
 from tercet_agents.rest.responses import refusal
+from tercet_agents.rest.revocations import Revocations
 from tercet_agents.rest.services import Services
 
 log = logging.getLogger("tercet.rest")
 Endpoint = Callable[[Services, Request, Rights], Awaitable[Response]]
 Parameters = Mapping[str, tuple[str | dict[str, Any], str]]  # name: a JSON type or schema, and the meaning
-T = TypeVar("T")
 _NOBODY = Rights("", ())
 
 
@@ -54,11 +53,6 @@ class Route:
         """The one whose audience it needs. Any agent's will do for the routes that they share."""
         return self.path.split("/")[2] if self.path.startswith("/agents/") else None
 
-    @property
-    def held(self) -> bool:
-        """Whether a caller can ask it to wait."""
-        return "wait" in (*self.query, *getattr(self.body, "__struct_fields__", ()))
-
 
 class Mounted(APIRoute):
     """FastAPI routes to it. Its dependency machinery is left out, which would cost a fifth of a submit."""
@@ -67,9 +61,12 @@ class Mounted(APIRoute):
         super().__init__(
             route.path, _described_elsewhere, methods=[route.method], name=route.endpoint.__name__
         )
-        self.route, self._services, self._held = route, services, route.held
+        self.route, self._services = route, services
+        self._waits_by_query = "wait" in route.query
+        self._waits_by_body = "wait" in getattr(route.body, "__struct_fields__", ())
         self._audiences = frozenset({route.agent}) if route.agent else services.agents & set(SERVICES)
         self._label = f"{route.method} {route.path}"
+        self._revocations = Revocations(services.verifier.is_revoked)
         self.app = self._serve
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -78,7 +75,8 @@ class Mounted(APIRoute):
             if self.route.scopes is not None:
                 grant = await self._authorise(request, self.route.scopes)
             work = self.route.endpoint(self._services, request, grant.rights if grant else _NOBODY)
-            response = await (self._until_revoked(grant, work) if grant and self._held else work)
+            held = self._waits_by_body or (self._waits_by_query and scope["query_string"])
+            response = await (self._revocations.until_revoked(grant, work) if grant and held else work)
         except TercetError as cause:
             response = refusal(cause)
         except Exception:
@@ -98,28 +96,6 @@ class Mounted(APIRoute):
         if scopes and not any(map(grant.rights.allows, scopes)):
             grant.rights.require(scopes[0])
         return grant
-
-    async def _until_revoked(self, grant: Grant, work: Awaitable[T]) -> T:
-        loop = asyncio.get_running_loop()
-        timer: asyncio.TimerHandle
-
-        def look() -> None:
-            nonlocal timer
-            if self._services.verifier.is_revoked(grant):
-                limit.reschedule(0)
-            else:
-                timer = loop.call_later(RECHECK, look)
-
-        timer, limit = loop.call_later(RECHECK, look), asyncio.timeout(None)
-        try:
-            async with limit:
-                return await work
-        except TimeoutError:
-            if limit.expired():
-                raise revoked() from None
-            raise
-        finally:
-            timer.cancel()
 
 
 def _described_elsewhere() -> None:

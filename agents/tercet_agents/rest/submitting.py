@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from fastapi import Request, Response
 from msgspec.structs import replace
 
-from tercet import tracing
+from tercet import tracing, views
 from tercet.engine import Receipt
 from tercet.errors import TercetError, error
 from tercet.flow.news import Spec, Submitted
@@ -17,6 +17,7 @@ from tercet.schemas import Schema
 from tercet.shapes import parse
 from tercet.tasks import ENDINGS, Accepted, Summary, task_id_for
 from tercet.values import encode_sorted
+from tercet_agents.rest import waiting
 from tercet_agents.rest.access import visible
 from tercet_agents.rest.requests import header, json_body
 from tercet_agents.rest.responses import answer
@@ -48,6 +49,8 @@ async def submit(
     task_id = task_id_for(rights.owner, _key(request))
     fingerprint = sha256(request.scope["path"].encode() + encode_sorted(data)).hexdigest()[:24]
     body = parse_body(data, shape)
+    if wait := waiting.seconds_asked(request):
+        rights.require("tasks:read", "wait")
     bare, trace = Spec(task_id, rights, services.tasks.now()), tracing.valid(header(request, b"traceparent"))
     if services.tracer is None:
         receipt = await _accept(services, prepare(services, body, bare), task_id, fingerprint, trace)
@@ -62,7 +65,14 @@ async def submit(
     headers = {"Location": f"/tasks/{task_id}"}
     if receipt.replayed:
         headers["Idempotent-Replayed"] = "true"
-    return answer(Accepted(task_id, "accepted", receipt.estimate_ms), 201, headers)
+    accepted = Accepted(task_id, "accepted", receipt.estimate_ms)
+    if wait:
+        try:
+            await waiting.ending(services, task_id, wait)
+            accepted.task = await services.tasks.read(task_id, views.whole)
+        except TercetError:
+            pass  # it is accepted all the same, and its own route says what is wrong
+    return answer(accepted, 201, headers)
 
 
 async def _accept(
@@ -106,7 +116,7 @@ def _key(request: Request) -> str:
 
 
 async def check_files(services: Services, schema: Schema, input: Any, rights: Rights) -> None:
-    for file in schema.files(input):
+    for file in schema.files(input) if schema.names_files else ():
         await services.files.locate(file, rights)
 
 

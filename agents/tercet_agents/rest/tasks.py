@@ -13,27 +13,25 @@ from tercet.flow.news import Cancel
 from tercet.rights import Rights
 from tercet.task_ids import checked_id
 from tercet.tasks import ENDINGS, Accepted, Status, Step, StepDetail, Summary, Task, TaskPage
-from tercet_agents.rest import access, approvals, reruns
+from tercet_agents.rest import access, approvals, reruns, waiting
 from tercet_agents.rest.event_stream import EventStream
 from tercet_agents.rest.requests import MAX_PAGE, PAGING, header, number
 from tercet_agents.rest.responses import answer
 from tercet_agents.rest.routes import Parameters, Route
 from tercet_agents.rest.services import Services
 
-MAX_WAIT = 300
 MAX_SCANS = 10  # pages that one listing reads in search of a status
 
 
 async def get_task(services: Services, request: Request, rights: Rights) -> Response:
     """A task, with its plan, steps, output and verdict."""
-    task_id, wait = request.path_params["task_id"], number(request, "wait", 0, 0, MAX_WAIT)
+    task_id, wait = request.path_params["task_id"], waiting.seconds_asked(request)
     if wait:
         if not (
             rights.reaches(await services.tasks.owner(checked_id(task_id))) and rights.allows("tasks:read")
         ):
             await access.read(services, task_id, rights, views.summary, as_approver=True)
-        async with services.while_open():
-            await services.tasks.wait(task_id, wait)
+        await waiting.ending(services, task_id, wait)
     task = await access.read(services, task_id, rights, views.whole, as_approver=True)
     return answer(
         task, headers={"X-Error-Code": task.error.code} if task.status == "failed" and task.error else None
@@ -125,9 +123,6 @@ async def get_step(services: Services, request: Request, rights: Rights) -> Resp
 
 _READ = ("tasks:read", "tasks:approve")
 _TASK, _STEP = "/tasks/{task_id}", "/tasks/{task_id}/steps/{step}"
-_WAIT: Parameters = {
-    "wait": ({"type": "number", "minimum": 0, "maximum": MAX_WAIT}, "Seconds to hold until it ends.")
-}
 _STEP_QUERY: Parameters = {
     "round": ({"type": "integer", "minimum": 1}, "In this round, not the latest."),
     **PAGING,
@@ -140,7 +135,7 @@ _FILTERS: Parameters = {
     **PAGING,
 }
 ROUTES = [
-    Route("GET", _TASK, get_task, _READ, Task, query=_WAIT, gives=("X-Error-Code",)),
+    Route("GET", _TASK, get_task, _READ, Task, query=waiting.WAIT, gives=("X-Error-Code",)),
     Route("GET", "/tasks", list_tasks, _READ, TaskPage, query=_FILTERS),
     Route("DELETE", _TASK, cancel_task, ("tasks:cancel",), Summary, 202, errors=_CONFLICT),
     Route("GET", f"{_TASK}/events", task_events, ("tasks:read",), "text/event-stream", headers=_RESUME),
@@ -163,6 +158,7 @@ ROUTES = [
         Accepted,
         201,
         reruns.Rerun,
+        query=waiting.WAIT,
         keyed=True,
         errors=("NO_PLAN",),
     ),
