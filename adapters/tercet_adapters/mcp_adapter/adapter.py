@@ -21,7 +21,7 @@ class MCPAdapter:
     async def protocol(self) -> "Protocol":
         """The SDK takes a second to import, so that happens at first use, and off the event loop."""
         self._loading = self._loading or asyncio.ensure_future(asyncio.to_thread(_load))
-        return await asyncio.shield(self._loading)
+        return await (self._loading if self._loading.done() else asyncio.shield(self._loading))
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         errand = asyncio.create_task(work)

@@ -54,8 +54,9 @@ async def answer(call: Call, aliases: Aliases, method: str, params: Any, *, awai
     seconds = alias.timeout or call.settings.wait
     with Tally(method, alias.rest) as tally:
         filled = alias.fill({} if params is None else params)
-        task_id = await call.start(alias.offer, filled, seconds) if alias.offer else filled
-        if alias.offer and not (alias.wait and awaited):
+        follows = alias.wait and awaited
+        task_id = await call.start(alias.offer, filled, seconds, to_follow=follows) if alias.offer else filled
+        if alias.offer and not follows:
             return {"task_id": task_id}
         task = await call.follow(task_id, max(0, seconds - tally.elapsed()))
         if task.status == "succeeded":

@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
+import secrets
 import time
-import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +19,7 @@ from tercet_adapters.mcp_adapter.progress import Narrator
 from tercet_adapters.mcp_adapter.rpc import Json
 
 Send = Callable[[Json | list[Json]], Awaitable[None]]
+AT_ONCE = 0.1  # a task that ends sooner comes back with its submit
 QUICK = 0.25  # a step that ends sooner has no log events
 LOOK = 2  # seconds between looks at whether the process is closing
 
@@ -33,20 +34,22 @@ class Call:
     progress_token: str | int | None = None
     wants_logs: bool = False
     task_id: str | None = None  # of the one that it started
+    task: Task | None = None  # the same, as it was last seen
     withdrawn: bool = False
     deserted: bool = False  # nobody waits for its answer any more
 
-    async def start(self, offer: Offer, input: Any, seconds: float) -> str:
-        input, key = await self.caller.prepare(offer, input), self.key or uuid.uuid4().hex
+    async def start(self, offer: Offer, input: Any, seconds: float, *, to_follow: bool = False) -> str:
+        wait = min(AT_ONCE, seconds / 2) if to_follow else 0
+        input, key = await self.caller.prepare(offer, input), self.key or secrets.token_hex(16)
         try:
             async with asyncio.timeout(seconds):
                 try:
-                    self.task_id = await self._submit(offer, input, key)
+                    self.task_id = await self._submit(offer, input, key, wait)
                 except TercetError as cause:
                     if cause.code != "IDEMPOTENCY_KEY_REUSED":
                         raise
-                    key = uuid.uuid4().hex  # a client that repeats an id still means a new call
-                    self.task_id = await self._submit(offer, input, key)
+                    key = secrets.token_hex(16)  # a client that repeats an id still means a new call
+                    self.task_id = await self._submit(offer, input, key, wait)
         except TimeoutError:
             self.task_id = task_id_for(self.caller, key)
             detail = f"No agent answered within {seconds:g} s, and the task may have been accepted"
@@ -57,8 +60,10 @@ class Call:
 
     async def follow(self, task_id: str, seconds: float) -> Task:
         """The task once it has ended, or as it stands after so long."""
-        deadline, narrator = time.monotonic() + seconds, self._narrator()
-        task = await self.caller.client.wait(checked_id(task_id), min(seconds, QUICK if narrator else LOOK))
+        deadline, narrator, task = time.monotonic() + seconds, self._narrator(), self.task
+        if not (task and task.status in ENDINGS):
+            first = min(seconds, QUICK - AT_ONCE if narrator else LOOK)
+            task = await self.caller.client.wait(checked_id(task_id), first)
         if not narrator or (task.status in ENDINGS and self.progress_token is None):
             return await self._wait(task, deadline)
         telling = asyncio.create_task(narrator.tell(self.caller.client.events(task_id)))
@@ -89,11 +94,14 @@ class Call:
             task = await self.caller.client.wait(task.task_id, min(left, LOOK))
         return task
 
-    async def _submit(self, offer: Offer, input: Any, key: str) -> str:
+    async def _submit(self, offer: Offer, input: Any, key: str, wait: float) -> str:
         client = self.caller.client
         if offer.kind == "tool":
-            return (await client.call(offer.target, input, key=key)).task_id
-        return (await client.run(playbook=offer.target, input=input, key=key)).task_id
+            accepted = await client.call(offer.target, input, key=key, wait=wait)
+        else:
+            accepted = await client.run(playbook=offer.target, input=input, key=key, wait=wait)
+        self.task = accepted.task
+        return accepted.task_id
 
 
 def task_id_for(caller: Caller, key: str) -> str | None:

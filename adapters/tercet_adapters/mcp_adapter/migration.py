@@ -5,6 +5,7 @@ import time
 from collections import Counter as Sums
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Self
 
 from msgspec import Struct
@@ -26,6 +27,7 @@ _GAUGES = (
     ("ready", "ready", "Whether the method is ready to switch to its REST call."),
 )
 _seen: set[str] = set()
+_calls, _seconds = cache(_CALLS.labels), cache(_SECONDS.labels)
 
 
 class Tally:
@@ -46,8 +48,8 @@ class Tally:
     def __exit__(self, _kind: object, cause: BaseException | None, _trace: object) -> None:
         refused = isinstance(cause, TercetError) and CODES[cause.code].status < 500
         outcome = self.outcome or ("refused" if refused else "failed" if cause else "ok")
-        _CALLS.labels(self._method, self._rest, outcome).inc()
-        _SECONDS.labels(self._method).observe(self.elapsed())
+        _calls(self._method, self._rest, outcome).inc()
+        _seconds(self._method).observe(self.elapsed())
 
 
 class Row(Struct):

@@ -59,7 +59,7 @@ def in_process(app: ASGIApp) -> Wire:
 
         await _call(app, request, keep)
         start, *pieces = messages
-        return _Whole(start, b"".join(piece.get("body", b"") for piece in pieces))
+        return _Whole(start, b"".join([piece.get("body", b"") for piece in pieces]))
 
     return deliver
 
@@ -88,13 +88,13 @@ class _Response(httpx.Response):
 
 
 class _Whole(_Response):
-    """One that has been read. httpx's own way to that state costs a tenth of a call."""
+    """One that has been read. httpx's own way to that state costs a tenth of a call. Header names are in lower case."""
 
     content = b""
 
     def __init__(self, start: Message, content: bytes) -> None:
         self.status_code, self.content, self.extensions = start["status"], content, {}
-        self.headers = httpx.Headers(start["headers"])
+        self.headers = {name.decode(): value.decode() for name, value in start["headers"]}  # type: ignore[assignment]
 
     async def aread(self) -> bytes:
         return self.content

@@ -5,7 +5,7 @@ nor the bare dialect.
 """
 
 from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from importlib.metadata import version as version_of
 from types import SimpleNamespace
 from typing import Any, cast
@@ -15,13 +15,14 @@ from mcp import MCPError
 from mcp.server.connection import Connection
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import Server
-from mcp.server.runner import serve_one
+from mcp.server.runner import ServerRunner
 from mcp.shared import inbound
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from msgspec import json
 from pydantic import ValidationError
 
 from tercet.errors import FieldError, Problem, TercetError, excerpt
-from tercet.values import field_name
+from tercet.values import encode, field_name
 from tercet_adapters.mcp_adapter import rpc
 from tercet_adapters.mcp_adapter.calls import Call
 from tercet_adapters.mcp_adapter.protocol import prompts, resources, tasks, tools
@@ -61,10 +62,12 @@ class Protocol:
         method, params = request["method"], request.get("params")
         if isinstance(params, list):
             raise _bad_params(FieldError("params", excerpt(params), "Give an object."))
+        # No handler leaves anything on the connection's exit stack, so that needs no closing.
+        runner = ServerRunner(self._server, connection, call)
+        serve = runner.on_request
+        del runner.on_request  # cached there, it would keep the call and its result until a collection
         try:
-            return await serve_one(
-                self._server, dispatch, method, params, connection=connection, lifespan_state=call
-            )
+            return await serve(dispatch, method, params)
         except ValidationError as cause:
             flaws = [(field_name(each["loc"]), each["input"], each["msg"]) for each in cause.errors()[:5]]
             raise _bad_params(*(FieldError(at, excerpt(value), why) for at, value, why in flaws)) from None
@@ -92,14 +95,21 @@ async def _enveloped(call: Call, request: Json, headers: Mapping[str, str] | Non
         raise _rejected(route)
     if headers is not None and method == "tools/call":
         await _check_mirrored(call, cast(Json, params), headers)
-    return Connection.from_envelope(route.protocol_version, route.client_info, route.client_capabilities)
+    return _connection(encode([route.protocol_version, route.client_info, route.client_capabilities]))
+
+
+@lru_cache(maxsize=32)
+def _connection(envelope: bytes) -> Connection:
+    """It holds only what a client says of itself, which it does with each request."""
+    return Connection.from_envelope(*json.decode(envelope))
 
 
 async def _check_mirrored(call: Call, params: Json, headers: Mapping[str, str]) -> None:
     """Arguments that a schema marks with `x-mcp-header` must agree with their headers."""
     name, arguments = params.get("name"), params.get("arguments") or {}
     offer = isinstance(name, str) and name not in OWN and await call.caller.offers.find(name)
-    if offer and (rejection := inbound.validate_mcp_param_headers(offer.input_schema, arguments, headers)):
+    marked = offer and b"x-mcp-header" in encode(offer.input_schema) and offer.input_schema
+    if marked and (rejection := inbound.validate_mcp_param_headers(marked, arguments, headers)):
         raise _rejected(rejection)
 
 

@@ -56,9 +56,10 @@ async def _offered(call: Call, name: str) -> Offer:
 
 async def _run(context: Context, name: str, offer: Offer, arguments: Json) -> Json:
     call, has_tasks = context.lifespan_context, tasks.is_extended(context)
+    patience = min(call.settings.wait, TASK_AFTER) if has_tasks else call.settings.wait
     with Tally(name, offer.rest) as tally:
-        task_id = await call.start(offer, _input(offer, arguments), call.settings.wait)
-        task = await call.follow(task_id, min(call.settings.wait, TASK_AFTER if has_tasks else 1e9))
+        task_id = await call.start(offer, _input(offer, arguments), call.settings.wait, to_follow=True)
+        task = await call.follow(task_id, max(0, patience - tally.elapsed()))
         if task.status not in ENDINGS and has_tasks:
             return {"resultType": "task", **tasks.described(context, task)}
         if task.status != "succeeded":

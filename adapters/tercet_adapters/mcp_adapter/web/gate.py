@@ -84,6 +84,7 @@ def json_response(body: Any, status: int = 200, headers: dict[str, str] | None =
     return Response(encode(body), status, headers, "application/json")
 
 
+@lru_cache(maxsize=256)
 def _host(url: str) -> str:
     try:
         return urlsplit(url).hostname or "?" * bool(url)

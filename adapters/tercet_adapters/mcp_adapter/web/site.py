@@ -2,7 +2,9 @@
 
 import contextlib
 from collections.abc import Sequence
+from typing import Any
 
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -18,6 +20,18 @@ from tercet_adapters.mcp_adapter.web.streamable import Streamable
 from tercet_adapters.mcp_adapter.web.websocket import converse
 
 
+class _Request(Request):
+    """Starlette searches the headers at each look, and MCP takes a dozen."""
+
+    headers: Any = None
+
+    def __init__(self, scope: Scope, receive: Receive) -> None:
+        super().__init__(scope, receive)
+        raw = scope["headers"]
+        once = {name.decode("latin-1"): value.decode("latin-1") for name, value in raw}
+        self.headers = once if len(once) == len(raw) else Headers(scope=scope)
+
+
 class Site:
     def __init__(self, adapter: MCPAdapter, callers: Callers, origins: Sequence[str], secret: bytes) -> None:
         """Replicas share the `secret`."""
@@ -28,7 +42,7 @@ class Site:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
             return await self._socket(WebSocket(scope, receive, send))
-        request, body = Request(scope, receive), b""
+        request, body = _Request(scope, receive), b""
         try:
             self._gate.check(request)
             body = await self._body(request)
