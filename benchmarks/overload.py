@@ -29,7 +29,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     parser = argparse.ArgumentParser("python -m benchmarks.overload", description=__doc__)
     parser.add_argument("--seconds", type=count, default=300, help="of overload (300)")
-    parser.add_argument("--workers", type=count, default=tercet.WORKERS, help="Tercet's processes (2)")
+    parser.add_argument("--workers", type=count, default=1, help="Tercet's processes (1)")
     args, server = parser.parse_args(), shutil.which("redis-server") or "valkey-server"
     try:
         with fresh_bench(server, "everysec") as bench:

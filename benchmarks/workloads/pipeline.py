@@ -11,6 +11,7 @@ from benchmarks.bench import Invalid, Side, wait_until
 UNIT = "tasks/s"
 SIDES = ("tercet", "taskiq", "bullmq", "dramatiq", "celery", "tercet_on_temporal", "temporal")
 HIGHER_IS_BETTER = True
+TUNING = {"tercet": {"workers": 1}}
 CONNECTIONS = 64
 
 
