@@ -76,3 +76,19 @@ async def test_the_log_of_an_attempt_that_never_reported_is_kept(node, redis_ser
         task_id, lambda task: views.detail(task, views.step_place(task, "s0"), 0, 1)
     )
     assert (step.status, step.log) == ("cancelled", "so far")
+
+
+async def test_what_another_process_dropped_is_not_packed(node, redis_server, namespace):
+    one, other, gates = await node(), await node(), [Gate() for _ in range(3)]
+    until = {"until": "output == 2", "every": 0.01}
+    task_id = await one.start({"id": "poll", "tool": "safe", **until})
+    for turn, (worker, gate) in enumerate(zip((one, other, one), gates, strict=True)):
+        worker.serve(safe=lambda _, gate=gate, turn=turn: gate(turn))
+        await gate.entered.get()
+        gate.open.set()
+        await worker.jobs.drain(None)
+    assert (await one.ended(task_id)).output == 2
+    kept = fields(redis_server, namespace, task_id)
+    assert "a" in kept
+    values = {name for name in records_of(task_id, kept) if name.startswith(("in:", "out:"))}
+    assert values == {"in:1:poll:2", "out:1:poll:2"}

@@ -81,6 +81,9 @@ class Loader:
         prefix = other and f"{other}/"
         pairs = zip(reply.fields[::2], reply.fields[1::2], strict=True)
         found = records_of(other or copy.task_id, dict(pairs))
+        if reply.whole and not (other or lenient):  # or what another process dropped would be packed
+            for name in [name for name in copy.values if name not in found and "/" not in name]:
+                del copy.values[name]
 
         # State is taken before anything is awaited, while the copy is still of the reply's version.
         state = copy.values if other else copy.state
