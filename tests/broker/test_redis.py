@@ -317,6 +317,16 @@ async def test_submits_that_wait_their_turn_are_refused_with_those_ahead(node, o
     assert one.jobs._wire.failures < 10
 
 
+async def test_submits_that_wait_their_turn_are_refused_once_redis_is_full(node):
+    one = (await node()).serve()
+    crowd = asyncio.gather(*(one.start("echo") for _ in range(2 * admission.AT_ONCE)), return_exceptions=True)
+    await asyncio.sleep(0)
+    one.jobs._monitor.full = True
+    answers = await crowd
+    assert {getattr(each, "code", each) for each in answers[admission.AT_ONCE :]} == {"BROKER_FULL"}
+    assert {(await one.ended(task_id)).status for task_id in answers[: admission.AT_ONCE]} == {"succeeded"}
+
+
 async def test_batches_that_overlap_claim_no_more_than_there_are_slots(node):
     gate = Gate()
     one = (await node()).serve(slots=5, safe=gate)

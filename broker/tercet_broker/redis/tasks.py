@@ -85,13 +85,13 @@ class RedisTasks:
         self, task: Submitted, fingerprint: str, kind: str, locks: Sequence[str] = ()
     ) -> Receipt:
         task_id = task.spec.task_id
-        if self._monitor.full:
-            if receipt := await self.receipt(task_id, fingerprint):
-                return receipt
-            detail = "Redis has used 80% of its memory. Give it more, or shorten `retention`"
-            raise TercetError(Problem.of("BROKER_FULL", detail), retry_after=10)
         await self._admission.enter()
         try:
+            if self._monitor.full:
+                if receipt := await self.receipt(task_id, fingerprint):
+                    return receipt
+                detail = "Redis has used 80% of its memory. Give it more, or shorten `retention`"
+                raise TercetError(Problem.of("BROKER_FULL", detail), retry_after=10)
             call, decision = await self._changes.submission(task, fingerprint, kind)
             assert call.change
             call.max_live, call.locks = self._limits.live_tasks, list(map(lock_name, locks))
