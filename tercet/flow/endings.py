@@ -15,6 +15,7 @@ def halt(draft: Draft, problem: Problem, how: Halt = "all") -> None:
         decision.halt = how
     if head.phase in ("halting", "undoing"):
         return
+    head.round = head.planned or 1  # a further round that has no plan yet doesn't count
     head.phase, head.error, head.job, head.deadline = "halting", problem, "", None
     unborn = {child.spec.task_id for child in decision.children}
     head.children = tuple(child for child in head.children if child not in unborn)

@@ -77,7 +77,9 @@ def test_a_cancel_at_any_moment_is_not_planned_around(world, moves):
     world.run(until=iter([False] * moves + [True]).__next__)
     world.send(task_id, Cancel("ann"))
     world.run()
-    assert world.task(task_id)["status"] == "cancelled"
+    task = world.task(task_id)
+    assert task["status"] == "cancelled"
+    assert task["round"] == (world.history(task_id).head.planned or 1), "the steps are another round's"
 
 
 def test_the_deadline_holds_across_rounds(world):
