@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tercet.services import SERVICES
 from tercet.settings import Settings
-from tercet.tokens import SERVICES
 from tercet_app.local_redis import local_redis
 from tercet_app.role import Role
 from tercet_app.wiring import wired

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from tercet.errors import Failure, error
+from tercet.paths import expanded
 from tercet.redaction.forms import SHORTEST
 from tercet.redaction.redactor import LONGEST
 from tercet.settings import Settings
@@ -11,7 +12,7 @@ from tercet.trees import PRIVATE
 
 
 def secrets_folder(project: Path, settings: Settings) -> Path:
-    return project / Path(settings.secrets.folder).expanduser()
+    return project / expanded(settings.secrets.folder)
 
 
 class SecretSource:
@@ -50,9 +51,9 @@ def _check_roots(project: Path, settings: Settings) -> None:
     private = {"secrets.folder": settings.secrets.folder, "auth.key_file": auth.key_file}
     private |= {f"auth.logins.{agent}.secret_file": login.secret_file for agent, login in auth.logins.items()}
     for name, path in settings.roots.items():
-        root = (project / Path(path).expanduser()).resolve()
+        root = (project / expanded(path)).resolve()
         for field, written in private.items():
-            real = written and (project / Path(written).expanduser()).resolve()
+            real = written and (project / expanded(written)).resolve()
             if real and real.is_relative_to(root) and PRIVATE not in real.relative_to(root).parts:
                 detail = f"{field} lies in the root '{name}', which callers can read"
                 raise error("INVALID_PROJECT", detail, field, written, "Move it out.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from hashlib import sha256
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -25,12 +24,6 @@ StepStatus = Literal[
     "undone",
 ]
 ENDINGS = frozenset({"succeeded", "failed", "cancelled"})
-
-
-def task_id_for(owner: str, idempotency_key: str) -> str:
-    """The id follows from the caller and the key, so the key lives exactly as long as its task."""
-    digits = sha256(f"{owner}\n{idempotency_key}".encode()).hexdigest()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-a{digits[15:18]}-{digits[18:30]}"
 
 
 class WaitingOn(Struct):

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tercet.errors import Failure, error
+from tercet.services import SERVICES
 from tercet.settings.auth import Client
-from tercet.tokens import SERVICES, Verifier
+from tercet.tokens import Verifier
 from tercet.tokens.reading import refusal
 from tercet_adapters.credentials.sources import Logins
-from tercet_agents.rest.app import admitting_pages, origin_of
+from tercet_agents.rest.cors import admitting_pages, origin_of
 from tercet_app.issuer.grants import Caller, Denied, Issuer
 from tercet_app.role import Role
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tercet.services import SERVICES
 from tercet.settings import Settings
-from tercet.tokens import SERVICES
 
 
 @dataclass(frozen=True)

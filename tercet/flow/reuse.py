@@ -42,7 +42,7 @@ def take_over(draft: Draft, place: Place, run: Run, input: Any) -> bool:
     task, old = found
     if old.status == "undone":
         return False
-    unchanged = same(task.value(old.input), input) or (old.repeat > 0 and _feeds_on_last(place))
+    unchanged = same(task.value(old.input), input) or _input_is_lost(place, old)
     succeeded = old.status == "succeeded"
     forced = draft.spec.force and task is not draft
 
@@ -59,14 +59,14 @@ def take_over(draft: Draft, place: Place, run: Run, input: Any) -> bool:
     return False
 
 
-def _feeds_on_last(place: Place) -> bool:
+def _input_is_lost(place: Place, old: Run) -> bool:
     """Only its last repeat's input is stored, which says nothing of its first."""
-    return place.node.feeds_on_last
+    return old.repeat > 0 and place.node.feeds_on_last
 
 
 def _still_holds(draft: Draft, place: Place, old: Run, input: Any) -> bool:
     use = next((use for use in place.uses if use.digest == old.digest), None)
-    if use is None or draft.run(place.step_ref).dirty or (old.repeat > 0 and _feeds_on_last(place)):
+    if use is None or draft.run(place.step_ref).dirty or _input_is_lost(place, old):
         return False
     return old.acted or not (use.fresh or use.tool == "subtask" or b"tercet://roots/" in encode(input))
 

@@ -11,8 +11,7 @@ import msgspec
 
 from tercet.errors import error, nearest
 from tercet.rights import matches
-from tercet.services import AUDIENCES as AUDIENCES
-from tercet.services import SERVICES as SERVICES
+from tercet.services import AUDIENCES
 
 ALGORITHM = "ES256"
 MAX_TTL = 24 * 3600

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import httpx
 import pytest
 
+from tercet.services import AUDIENCES, SERVICES
 from tercet.settings.loading import load_settings
-from tercet.tokens.claims import AUDIENCES, SERVICES, TASK_SCOPES, Claims
+from tercet.tokens.claims import TASK_SCOPES, Claims
 from tercet_app.keys import local_signer
 from tercet_app.role import Role
 from tercet_app.wiring import wired

@@ -154,6 +154,12 @@ async def test_a_body_without_a_length_is_cut_off_at_the_limit(server):
     assert (await server.post(PLANNER, content=chunks())).headers["X-Error-Code"] == "TOO_LARGE"
 
 
+async def test_the_root_leads_to_the_console(server):
+    root = await server.http.get("/", follow_redirects=True)
+    assert (root.status_code, root.url.path) == (200, "/console")
+    assert "/docs" in root.history[0].text
+
+
 async def test_the_frameworks_own_errors_have_codes_too(server):
     missing, wrong = await server.http.get("/agents/planer/run"), await server.http.get(PLANNER)
     assert (missing.headers["X-Error-Code"], missing.json()["errors"][0]["suggestion"]) == (

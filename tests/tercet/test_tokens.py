@@ -9,7 +9,8 @@ from jose import jwt
 
 from tercet.errors import TercetError
 from tercet.rights import Rights
-from tercet.tokens import MAX_TTL, SERVICES, Signer, Verifier, new_key, verifying
+from tercet.services import SERVICES
+from tercet.tokens import MAX_TTL, Signer, Verifier, new_key, verifying
 
 KEY = new_key()
 SIGNER = Signer(KEY)

@@ -8,10 +8,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tercet import tasks
+from tercet import task_ids
 from tercet.errors import Problem, TercetError, error
 from tercet.settings.mcp import Mcp
-from tercet.task_ids import checked_id
 from tercet.tasks import ENDINGS, Task
 from tercet_adapters.mcp_adapter.callers import Caller
 from tercet_adapters.mcp_adapter.offers import Offer
@@ -63,7 +62,7 @@ class Call:
         deadline, narrator, task = time.monotonic() + seconds, self._narrator(), self.task
         if not (task and task.status in ENDINGS):
             first = min(seconds, QUICK - AT_ONCE if narrator else LOOK)
-            task = await self.caller.client.wait(checked_id(task_id), first)
+            task = await self.caller.client.wait(task_ids.checked_id(task_id), first)
         if not narrator or (task.status in ENDINGS and self.progress_token is None):
             return await self._wait(task, deadline)
         telling = asyncio.create_task(narrator.tell(self.caller.client.events(task_id)))
@@ -106,7 +105,7 @@ class Call:
 
 def task_id_for(caller: Caller, key: str) -> str | None:
     """The id that the REST API gives the task of this owner and key."""
-    return tasks.task_id_for(caller.owner, key) if caller.owner else None
+    return task_ids.task_id_for(caller.owner, key) if caller.owner else None
 
 
 def problem_of(task: Task) -> Problem:

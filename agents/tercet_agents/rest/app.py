@@ -1,6 +1,5 @@
 """The FastAPI application of one process."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -11,6 +10,7 @@ from starlette.types import ASGIApp
 
 from tercet.errors import error, nearest
 from tercet_agents.rest import files, health, tasks
+from tercet_agents.rest.cors import admitting_pages, origin_of
 from tercet_agents.rest.responses import refusal
 from tercet_agents.rest.routes import Mounted, Route
 from tercet_agents.rest.routing import Direct
@@ -37,6 +37,10 @@ def build(services: Services, own: Sequence[Route]) -> FastAPI:
 
     async def unrouted(request: Request, cause: Exception) -> Response:
         path = request.url.path
+        if path == "/":  # relative, for a proxy that adds a prefix
+            return Response(
+                "See /console, or /docs for the API.\n", 302, {"Location": "console"}, "text/plain"
+            )
         methods = {each.route.method for each in mounted if each.path_regex.match(path)}
         if getattr(cause, "status_code", None) == 405:
             allowed = ", ".join(sorted(methods or {"GET"}))
@@ -55,33 +59,3 @@ def build(services: Services, own: Sequence[Route]) -> FastAPI:
         front = admitting_pages(front, [*map(origin_of, origins)], {route.method for route in routes})
     app.middleware_stack = front
     return app
-
-
-def admitting_pages(app: ASGIApp, origins: Sequence[str], methods: set[str]) -> ASGIApp:
-    """Let pages from these origins call the API. They need a token like anyone, and no cookie counts."""
-    from starlette.middleware.cors import CORSMiddleware
-
-    return CORSMiddleware(
-        app,
-        allow_origins=origins,
-        allow_methods=sorted(methods),
-        allow_headers=["*"],
-        expose_headers=[
-            "X-Error-Code",
-            "Location",
-            "Retry-After",
-            "Idempotent-Replayed",
-            "Content-Disposition",
-            "Mcp-Session-Id",
-            "WWW-Authenticate",
-        ],
-    )
-
-
-def origin_of(text: str) -> str:
-    """As a browser writes it."""
-    origin = text.strip().lower().removesuffix("/")
-    if not re.fullmatch(r"\*|[a-z][a-z\d+.-]*://[^/?#@*\s]+", origin):
-        advice = "Give a scheme, a host and any port, such as http://localhost:8080."
-        raise error("INVALID_PROJECT", f"{text!r} is not an origin", "cors_origins", text, advice)
-    return origin.removesuffix({"http": ":80", "https": ":443"}.get(origin.partition(":")[0], ""))

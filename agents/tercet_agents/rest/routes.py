@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
@@ -14,12 +13,10 @@ from starlette.types import Receive, Scope, Send
 from tercet import metrics
 from tercet.errors import TercetError, error
 from tercet.rights import Rights
-from tercet.tokens import SERVICES
+from tercet.services import SERVICES
 from tercet.tokens.verifying import Grant
-from tercet_agents.rest.event_stream import EventStream
 from tercet_agents.rest.requests import header
 from tercet_agents.rest.responses import refusal
-from tercet_agents.rest.revocations import Revocations
 from tercet_agents.rest.services import Services
 
 log = logging.getLogger("tercet.rest")
@@ -62,28 +59,25 @@ class Mounted(APIRoute):
             route.path, _described_elsewhere, methods=[route.method], name=route.endpoint.__name__
         )
         self.route, self._services = route, services
-        self._waits_by_query = "wait" in route.query
         self._waits_by_body = "wait" in getattr(route.body, "__struct_fields__", ())
         self._audiences = frozenset({route.agent}) if route.agent else services.agents & set(SERVICES)
         self._label = f"{route.method} {route.path}"
-        self._revocations = Revocations(services.verifier.is_revoked)
         self.app = self._serve
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, grant, started = Request(scope, receive), None, time.perf_counter()
         try:
             if self.route.scopes is not None:
-                grant = await self._authorise(request, self.route.scopes)
+                grant = scope["auth"] = await self._authorise(request, self.route.scopes)
             work = self.route.endpoint(self._services, request, grant.rights if grant else _NOBODY)
-            held = self._waits_by_body or (self._waits_by_query and scope["query_string"])
-            response = await (self._revocations.until_revoked(grant, work) if grant and held else work)
+            if grant and self._waits_by_body:
+                work = self._services.revocations.until_revoked(grant, work)
+            response = await work
         except TercetError as cause:
             response = refusal(cause)
         except Exception:
             log.exception("%s %s failed", self.route.method, self.route.path)
             response = refusal(error("INTERNAL", "Tercet failed on this request; the server's log says why"))
-        if grant and isinstance(response, EventStream):
-            response.is_barred = partial(self._services.verifier.is_revoked, grant)
         metrics.requests(self._label, response.status_code).observe(time.perf_counter() - started)
         await response(scope, receive, send)
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ from tercet.settings import Settings
 from tercet.tokens import Verifier
 from tercet.tracing import Tracer
 from tercet_adapters.stores.files import FileSpace
+from tercet_agents.rest.revocations import Revocations
 
 
 @dataclass
@@ -36,6 +38,10 @@ class Services:
     tracer: Tracer | None = None
     closing: bool = False
     _held: set[asyncio.Timeout] = field(default_factory=set)
+
+    @cached_property
+    def revocations(self) -> Revocations:
+        return Revocations(self.verifier.is_revoked)
 
     @contextlib.asynccontextmanager
     async def while_open(self) -> AsyncIterator[None]:

@@ -15,7 +15,8 @@ from tercet.plans import Plan
 from tercet.rights import Rights
 from tercet.schemas import Schema
 from tercet.shapes import parse
-from tercet.tasks import ENDINGS, Accepted, Summary, task_id_for
+from tercet.task_ids import task_id_for
+from tercet.tasks import ENDINGS, Accepted, Summary
 from tercet.values import encode_sorted
 from tercet_agents.rest import waiting
 from tercet_agents.rest.access import visible
@@ -68,9 +69,9 @@ async def submit(
     accepted = Accepted(task_id, "accepted", receipt.estimate_ms)
     if wait:
         try:
-            await waiting.ending(services, task_id, wait)
+            await waiting.ending(services, request, task_id, wait)
             accepted.task = await services.tasks.read(task_id, views.whole)
-        except TercetError:
+        except (TercetError, OSError):
             pass  # it is accepted all the same, and its own route says what is wrong
     return answer(accepted, 201, headers)
 

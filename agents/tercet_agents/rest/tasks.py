@@ -31,7 +31,7 @@ async def get_task(services: Services, request: Request, rights: Rights) -> Resp
             rights.reaches(await services.tasks.owner(checked_id(task_id))) and rights.allows("tasks:read")
         ):
             await access.read(services, task_id, rights, views.summary, as_approver=True)
-        await waiting.ending(services, task_id, wait)
+        await waiting.ending(services, request, task_id, wait)
     task = await access.read(services, task_id, rights, views.whole, as_approver=True)
     return answer(
         task, headers={"X-Error-Code": task.error.code} if task.status == "failed" and task.error else None

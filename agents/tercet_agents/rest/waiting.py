@@ -17,6 +17,7 @@ def seconds_asked(request: Request) -> float:
     return number(request, "wait", 0, 0, MAX_WAIT) if request.scope["query_string"] else 0
 
 
-async def ending(services: Services, task_id: str, seconds: float) -> None:
+async def ending(services: Services, request: Request, task_id: str, seconds: float) -> None:
+    """Raises UNAUTHENTICATED if the request's token is revoked meanwhile."""
     async with services.while_open():
-        await services.tasks.wait(task_id, seconds)
+        await services.revocations.until_revoked(request.auth, services.tasks.wait(task_id, seconds))

@@ -44,6 +44,22 @@ async def test_a_revoked_token_ends_everywhere_with_all_that_hangs_on_it(stack):
     }
 
 
+async def test_a_submit_that_waits_still_names_its_task_once_its_token_is_revoked(stack):
+    server = await stack(clients=CLIENTS)
+    token, body = server.token("alice"), {"tool": "wait", "input": {"seconds": 600}}
+    submit = server.post("/agents/executor/run", body, headers=bearer(token), params={"wait": 50})
+    held = asyncio.create_task(submit)
+
+    async def tasks():
+        return (await server.client.list()).tasks
+
+    [task] = await eventually(tasks)
+    await command(server.folder, "revoke", token)
+    answer = await held
+    assert (answer.status_code, answer.json().get("task_id")) == (201, task.task_id)
+    assert "task" not in answer.json()
+
+
 async def test_a_static_key_works_until_it_is_revoked(stack, redis_server, namespace):
     server = await stack(clients=CLIENTS)
     key = await command(server.folder, "key", "--subject", "alice", "--note", "her editor")

@@ -10,8 +10,8 @@ from tercet.errors import error
 from tercet_adapters.mcp_adapter.adapter import MCPAdapter
 from tercet_adapters.mcp_adapter.callers import Caller, Callers
 from tercet_adapters.mcp_adapter.line import Line
-from tercet_adapters.mcp_adapter.web.events import Events, hung_up
 from tercet_adapters.mcp_adapter.web.relay import Relay
+from tercet_adapters.server_events import Events, hung_up
 
 
 class Streams:

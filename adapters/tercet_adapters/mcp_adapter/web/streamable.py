@@ -12,8 +12,8 @@ from tercet.values import encode
 from tercet_adapters.mcp_adapter.adapter import MCPAdapter
 from tercet_adapters.mcp_adapter.callers import Caller
 from tercet_adapters.mcp_adapter.conversation import HANDSHAKES, LOUD, Conversation
-from tercet_adapters.mcp_adapter.web.events import Events, hung_up
 from tercet_adapters.mcp_adapter.web.gate import json_response
+from tercet_adapters.server_events import Events, hung_up
 
 WATCH_AFTER = 0.1  # most calls are over before it is worth watching their connection
 MOST_QUIET = 10_000

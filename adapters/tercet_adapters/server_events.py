@@ -4,7 +4,7 @@ import asyncio
 
 from starlette.types import Receive, Send
 
-PING = 15
+PING = 15  # seconds, so that proxies keep the connection
 _HEADERS = [
     (b"content-type", b"text/event-stream"),
     (b"cache-control", b"no-store"),
@@ -18,8 +18,11 @@ class Events:
     def __init__(self, send: Send) -> None:
         self._send, self.begun, self._ended = send, False, False
 
-    async def event(self, data: bytes, name: bytes = b"message") -> None:
-        await self._write(b"event: %s\ndata: %s\n\n" % (name, data))
+    async def begin(self) -> None:
+        await self._write(b"")
+
+    async def event(self, data: bytes, name: bytes = b"message", id: bytes = b"") -> None:
+        await self._write(b"%sevent: %s\ndata: %s\n\n" % (id and b"id: %s\n" % id, name, data))
 
     async def keep_alive(self) -> None:
         while True:
