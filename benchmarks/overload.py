@@ -33,7 +33,10 @@ def main() -> None:
     args, server = parser.parse_args(), shutil.which("redis-server") or "valkey-server"
     try:
         with fresh_bench(server, "everysec") as bench:
-            overload(bench, args.workers, args.seconds)
+            lasting = pipeline.measure(tercet.start(bench, args.workers), args.seconds)
+        print(f"With no overload it does {lasting:,.0f} tasks/s for {args.seconds} s.", flush=True)
+        with fresh_bench(server, "everysec") as bench:
+            overload(bench, args.workers, args.seconds, lasting)
         with fresh_bench(server, "everysec") as bench:
             for limit, outcome in refusals(bench).items():
                 print(f"At {limit}: {outcome}")
@@ -41,21 +44,23 @@ def main() -> None:
         sys.exit(str(cause))
 
 
-def overload(bench: Bench, workers: int, seconds: int) -> None:
+def overload(bench: Bench, workers: int, seconds: int, lasting: float) -> None:
+    """The `lasting` rate is below that of a short run, since Redis has ever more to write at each rewrite of its log."""
     bench.redis.config_set("maxmemory", bench.redis.info("memory")["total_system_memory"] // 3)
     side = tercet.start(bench, workers)
     capacity = pipeline.measure(side, min(seconds, 10))
-    print(f"It can do {capacity:,.0f} tasks/s. Offering {2 * capacity:,.0f} a second for {seconds} s.")
+    print(
+        f"In a short run it does {capacity:,.0f} tasks/s. Offering {2 * capacity:,.0f} a second for {seconds} s."
+    )
 
     async def offer_and_watch() -> tuple[Counter[str], float]:
-        return await asyncio.gather(
-            steady.offer(side, 2 * capacity, seconds), _watch(side, capacity, seconds)
-        )
+        return await asyncio.gather(steady.offer(side, 2 * capacity, seconds), _watch(side, lasting, seconds))
 
     before, cpu = side.succeeded(), time.process_time()
     outcomes, rate = uvloop.run(offer_and_watch())
     load = (time.process_time() - cpu) / seconds
-    print(f"It kept {rate / capacity:.0%} of its rate, while the load took {load:.0%} of a core.")
+    print(f"It kept {rate / lasting:.0%} of its lasting rate, and {rate / capacity:.0%} of the short run's.")
+    print(f"The load took {load:.0%} of a core.")
     for outcome, times in outcomes.most_common():
         print(f"{times:>12,} {outcome}")
     wait_until(side.idle, "some tasks have not ended")
