@@ -45,7 +45,7 @@ def main() -> None:
 
 
 def overload(bench: Bench, workers: int, seconds: int, lasting: float) -> None:
-    """The `lasting` rate is below that of a short run, since Redis has ever more to write at each rewrite of its log."""
+    """The `lasting` rate is below that of a short run, since each rewrite of Redis's log takes longer."""
     bench.redis.config_set("maxmemory", bench.redis.info("memory")["total_system_memory"] // 3)
     side = tercet.start(bench, workers)
     capacity = pipeline.measure(side, min(seconds, 10))
