@@ -24,7 +24,7 @@ def status_of(code: str) -> int:
 
 
 class _Json(Response):
-    """Starlette's own way to these headers takes three times as long."""
+    """It skips Starlette's search of the headers for a length and a type."""
 
     background = None
 

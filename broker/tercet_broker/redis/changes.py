@@ -17,7 +17,7 @@ from tercet_broker.redis.wire import Wire
 from tercet_broker.shelves import shelf_of
 from tercet_broker.spill import pack_news, spill
 
-_FILES, _FILE = FILES.encode(), re.compile(f"{FILES}({FILE_ID})".encode())
+_FILE = re.compile(f"{FILES}({FILE_ID})".encode())
 _FILES_A_CALL = 500
 SMALL_TASK = 64 * KIB  # it is loaded whole, and has nothing in the store
 
@@ -66,8 +66,7 @@ class Changes:
         if before is None or head.status != before.status:
             change.status = head.status
             fields += () if packed else ("status", head.status)
-        if change.status or (before and head.approvals != before.approvals):
-            change.move = _move(spec, before, head)
+        change.move = _move(spec, before, head)
         if decision.halt:
             change.halt, change.awaits_halt = decision.halt, not head.halted
         if decision.received:
@@ -101,9 +100,9 @@ class Changes:
 
 def holds(task_id: str, decision: Decision) -> list[Hold]:
     """The calls that keep the files which a decision's values name."""
-    if _FILES not in (texts := b" ".join(decision.texts.values())):
+    if not (files := _FILE.findall(b" ".join(decision.texts.values()))):
         return []
-    ids = [file.decode() for file in set(_FILE.findall(texts))]
+    ids = [file.decode() for file in set(files)]
     return [Hold(ids[start : start + _FILES_A_CALL], task_id) for start in range(0, len(ids), _FILES_A_CALL)]
 
 
